@@ -1,0 +1,104 @@
+package dev.glovebox.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+
+import dev.glovebox.client.RemoteSandbox;
+import java.io.BufferedOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.channels.Channels;
+import java.nio.channels.Pipe;
+import java.nio.file.DirectoryStream;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
+import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
+import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
+import org.apache.commons.compress.archivers.tar.TarConstants;
+import org.jspecify.annotations.Nullable;
+
+/** Copies local files and directories into a sandbox, as one streamed archive. Links inside a directory stay links. */
+final class CopyIn {
+    private static final int BUFFER_BYTES = 64 * 1024;
+
+    private CopyIn() {}
+
+    /** So that a wrong path is reported before any sandbox is started. */
+    static void check(Transfer transfer) throws IOException {
+        Path source = Path.of(transfer.source()).toRealPath();
+        if (!Files.isDirectory(source) && !Files.isRegularFile(source)) {
+            throw new IOException(source + " is not a file or directory");
+        }
+    }
+
+    static void copy(List<Transfer> transfers, RemoteSandbox sandbox) throws IOException, InterruptedException {
+        Pipe pipe = Pipe.open();
+        AtomicReference<@Nullable IOException> unreadable = new AtomicReference<>();
+        Thread packer = Thread.ofPlatform().daemon().start(() -> {
+            try (Pipe.SinkChannel sink = pipe.sink()) {
+                TarArchiveOutputStream tar = new TarArchiveOutputStream(
+                        new BufferedOutputStream(Channels.newOutputStream(sink), BUFFER_BYTES), UTF_8.name());
+                tar.setLongFileMode(TarArchiveOutputStream.LONGFILE_POSIX);
+                tar.setBigNumberMode(TarArchiveOutputStream.BIGNUMBER_POSIX);
+                for (Transfer transfer : transfers) {
+                    String target = transfer.target();
+                    add(
+                            tar,
+                            Path.of(transfer.source()).toRealPath(),
+                            target.startsWith("/") ? target : sandbox.directory() + "/" + target);
+                }
+                tar.close();
+            } catch (IOException e) {
+                unreadable.set(e);
+            }
+        });
+        try (InputStream archive = Channels.newInputStream(pipe.source())) {
+            sandbox.unpack(archive);
+            packer.join();
+        } catch (IOException e) {
+            // A file that could not be read is the cause of whatever the server says of the archive.
+            throw unreadable.get() instanceof FileSystemException cause ? cause : e;
+        }
+        IOException failure = unreadable.get();
+        if (failure != null) {
+            throw failure;
+        }
+    }
+
+    private static void add(TarArchiveOutputStream tar, Path source, String name) throws IOException {
+        BasicFileAttributes file = Files.readAttributes(source, BasicFileAttributes.class, NOFOLLOW_LINKS);
+        if (file.isOther()) {
+            Glovebox.say("not copying " + source + ", which is not a file, directory or link");
+            return;
+        }
+        TarArchiveEntry entry = new TarArchiveEntry(
+                name,
+                file.isDirectory()
+                        ? TarConstants.LF_DIR
+                        : file.isSymbolicLink() ? TarConstants.LF_SYMLINK : TarConstants.LF_NORMAL,
+                true);
+        entry.setMode(file.isDirectory() || Files.isExecutable(source) ? 0755 : 0644);
+        entry.setModTime(0);
+        if (file.isSymbolicLink()) {
+            entry.setLinkName(Files.readSymbolicLink(source).toString());
+        } else if (file.isRegularFile()) {
+            entry.setSize(file.size());
+        }
+        tar.putArchiveEntry(entry);
+        if (file.isRegularFile()) {
+            Files.copy(source, tar);
+        }
+        tar.closeArchiveEntry();
+        if (file.isDirectory()) {
+            try (DirectoryStream<Path> children = Files.newDirectoryStream(source)) {
+                for (Path child : children) {
+                    add(tar, child, name + "/" + child.getFileName());
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,72 @@
+package dev.glovebox.cli;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.glovebox.machine.Image;
+import dev.glovebox.machine.ImageName;
+import dev.glovebox.machine.Isolation;
+import dev.glovebox.machine.images.Images;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "images", description = "Build and list the images that sandboxes start from.")
+final class ImagesCommand {
+    @Command(
+            name = "build",
+            description = "Build images ahead of their first use. With no name: all that default use needs offline.",
+            footer = {"", "Example:", "  glovebox images build node22 python:3.14"})
+    void build(
+            @Mixin HostOptions host,
+            @Option(
+                            names = "--rebuild",
+                            description =
+                                    "Build again, with today's packages. Existing sandboxes keep the build that they have.")
+                    boolean rebuild,
+            @Parameters(paramLabel = "NAME", description = "As 'images list' shows them.") @Nullable
+                    List<ImageName> names)
+            throws IOException {
+        Isolation isolation = host.requestedIsolation();
+        HostOptions.Parts parts = host.open();
+        Images images = parts.images();
+        if (rebuild) {
+            images.rebuildBase();
+        }
+        for (ImageName name : requireNonNullElse(names, List.of(ImageName.UNIVERSAL))) {
+            Image image = rebuild ? images.rebuild(name) : images.prepare(name);
+            if (names == null || (isolation != null && isolation.isMicroVm())) {
+                images.blockImage(image.id());
+            }
+            Glovebox.say("the image " + name.shortName() + " is ready");
+        }
+        if (names == null) {
+            images.runsc(rebuild);
+            images.kernel(rebuild);
+            Glovebox.say("runsc and the microVM kernel are ready");
+        }
+    }
+
+    @Command(name = "list", aliases = "ls", description = "List the images, and which are built.")
+    void list(@Mixin HostOptions host, @Option(names = "--json", description = "Print JSON.") boolean json)
+            throws IOException {
+        Images images = host.open().images();
+        List<ObjectNode> rows = new ArrayList<>();
+        for (ImageName name : ImageName.values()) {
+            Image image = images.find(name).orElse(null);
+            rows.add(JsonNodeFactory.instance
+                    .objectNode()
+                    .put("name", name.shortName())
+                    .put("node", name.node() == 0 ? null : Integer.toString(name.node()))
+                    .put("python", name.newerPython() ? "3.14" : "3.13")
+                    .put("built", image == null ? null : images.tree(image.id()).toString()));
+        }
+        Table.print(rows, json, "");
+    }
+}

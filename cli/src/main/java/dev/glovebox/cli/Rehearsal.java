@@ -1,0 +1,64 @@
+package dev.glovebox.cli;
+
+import dev.glovebox.client.GloveboxException;
+import dev.glovebox.machine.Machine;
+import dev.glovebox.machine.linux.Host;
+import dev.glovebox.machine.linux.Program;
+import dev.glovebox.machine.protocol.Json;
+import dev.glovebox.sandboxes.Limits;
+import dev.glovebox.sandboxes.Sandboxes;
+import dev.glovebox.server.ApiServer;
+import dev.glovebox.server.Tokens;
+import dev.glovebox.store.Database;
+import dev.glovebox.store.Project;
+import dev.glovebox.store.Secret;
+import java.io.IOException;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.InstantSource;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Run once by the build, under the JDK's recorder, so that the classes that commands load at start-up are in the AOT
+ * cache. It goes through a server's and a client's motions as far as they go without root.
+ */
+public final class Rehearsal {
+    private Rehearsal() {}
+
+    public static void main(String[] arguments) throws IOException, InterruptedException {
+        Glovebox.commandLine().parseArgs("run", "--timeout", "1s", "--", "true");
+        Glovebox.commandLine().parseArgs("serve");
+        Limits limits = new LimitOptions().limits();
+        Json.read(
+                Json.write(new ServerProcess.Task(ListenAddress.parse("0"), null, limits, true)),
+                ServerProcess.Task.class);
+        Program.of("true").run();
+
+        Path directory = Files.createTempDirectory("glovebox-rehearsal");
+        InstantSource clock = InstantSource.system();
+        try (Database database = Database.open(directory)) {
+            Tokens tokens = new Tokens(database, directory, clock);
+            ApiServer server = ApiServer.start(
+                    "127.0.0.1",
+                    0,
+                    null,
+                    new Sandboxes(Machine.unconnected(), database, directory, limits, clock),
+                    tokens,
+                    clock);
+            Secret token = tokens.issue(new Project("team", "project"), "", Set.of(), null);
+            try {
+                new Remote(URI.create("http://127.0.0.1:" + server.port()), token, null)
+                        .client()
+                        .createEphemeral(null, Map.of());
+            } catch (GloveboxException _) {
+                // There is no helper to start it.
+            }
+            server.stop();
+        } finally {
+            Host.deleteTree(directory);
+        }
+        System.exit(0);
+    }
+}

@@ -1,0 +1,64 @@
+package dev.glovebox.cli;
+
+import dev.glovebox.machine.Machine;
+import dev.glovebox.machine.helper.Unprivileged;
+import dev.glovebox.machine.protocol.Json;
+import dev.glovebox.sandboxes.Limits;
+import dev.glovebox.sandboxes.Sandboxes;
+import dev.glovebox.server.ApiServer;
+import dev.glovebox.server.TlsIdentity;
+import dev.glovebox.server.Tokens;
+import dev.glovebox.store.Database;
+import dev.glovebox.store.Project;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.InstantSource;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** The unprivileged half of {@code glovebox serve}. Everything in it is wired together here. */
+public final class ServerProcess {
+    /** @param embedded whether to print its address and a token for the command that embeds it */
+    record Task(ListenAddress address, @Nullable TlsIdentity tls, Limits limits, boolean embedded) {}
+
+    private ServerProcess() {}
+
+    public static void main(String[] arguments) {
+        Runtime runtime = Runtime.getRuntime();
+        try {
+            Task task = Json.read(System.in.readAllBytes(), Task.class);
+            Path directory = Path.of(Unprivileged.DATA);
+            InstantSource clock = InstantSource.system();
+            // Without stopping anything: the sandboxes wait for the next server.
+            Machine machine = Machine.inherited(() -> runtime.halt(1));
+            Database database = Database.open(directory);
+            Tokens tokens = new Tokens(database, directory, clock);
+            Sandboxes sandboxes = new Sandboxes(machine, database, directory, task.limits(), clock);
+            ApiServer server =
+                    ApiServer.start(task.address().host(), task.address().port(), task.tls(), sandboxes, tokens, clock);
+            runtime.addShutdownHook(new Thread(() -> {
+                sandboxes.shutDown();
+                server.stop();
+                database.close();
+                runtime.halt(0);
+            }));
+
+            String url = task.address().url(task.tls() != null, server.port());
+            if (task.embedded()) {
+                System.out.println(url + " "
+                        + tokens.issue(new Project("local", "run"), "", Set.of(), null)
+                                .reveal());
+            } else {
+                if (task.tls() == null
+                        && !ListenAddress.isLoopback(task.address().host())) {
+                    Glovebox.say(
+                            "warning: without --tls-cert, tokens cross the network in the clear unless a proxy adds TLS");
+                }
+                Glovebox.say("listening on " + url);
+            }
+        } catch (IOException | RuntimeException e) {
+            Glovebox.say(Glovebox.describe(e));
+            runtime.halt(1);
+        }
+    }
+}

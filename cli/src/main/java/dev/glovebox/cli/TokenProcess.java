@@ -1,0 +1,99 @@
+package dev.glovebox.cli;
+
+import com.fasterxml.jackson.annotation.JsonSubTypes;
+import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.glovebox.machine.helper.Unprivileged;
+import dev.glovebox.machine.protocol.Json;
+import dev.glovebox.server.Scope;
+import dev.glovebox.server.Tokens;
+import dev.glovebox.store.Database;
+import dev.glovebox.store.Project;
+import dev.glovebox.store.Secret;
+import dev.glovebox.store.Token;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** The unprivileged half of {@code glovebox token}. */
+public final class TokenProcess {
+    @JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME)
+    @JsonSubTypes({@JsonSubTypes.Type(Create.class), @JsonSubTypes.Type(Show.class), @JsonSubTypes.Type(Revoke.class)})
+    sealed interface Task {}
+
+    record Create(
+            Project project,
+            String label,
+            Set<Scope> scopes,
+            @Nullable Long lifetimeMillis) implements Task {}
+
+    record Show(boolean json) implements Task {}
+
+    record Revoke(Secret tokenOrId) implements Task {}
+
+    private TokenProcess() {}
+
+    public static void main(String[] arguments) {
+        Path directory = Path.of(Unprivileged.DATA);
+        InstantSource clock = InstantSource.system();
+        try (Database database = Database.open(directory)) {
+            Tokens tokens = new Tokens(database, directory, clock);
+            switch (Json.read(System.in.readAllBytes(), Task.class)) {
+                case Create create -> {
+                    Duration lifetime =
+                            create.lifetimeMillis() == null ? null : Duration.ofMillis(create.lifetimeMillis());
+                    System.out.println(tokens.issue(create.project(), create.label(), create.scopes(), lifetime)
+                            .reveal());
+                }
+                case Show show ->
+                    Table.print(
+                            database.tokens().all().stream()
+                                    .map(token -> row(token, clock.instant()))
+                                    .toList(),
+                            show.json(),
+                            "no tokens yet");
+                case Revoke(Secret given) -> {
+                    String id = tokens.signedId(given.reveal()).orElse(given.reveal());
+                    if (!database.tokens().revoke(id, clock.instant())) {
+                        throw new IOException("there is no such token; 'glovebox token list' shows their ids");
+                    }
+                    Glovebox.say("revoked " + id);
+                }
+            }
+        } catch (IOException | RuntimeException e) {
+            Glovebox.say(Glovebox.describe(e));
+            System.exit(1);
+        }
+    }
+
+    private static ObjectNode row(Token token, Instant now) {
+        Instant expiry = token.expiresAt();
+        ObjectNode row = JsonNodeFactory.instance
+                .objectNode()
+                .put("id", token.id())
+                .put("team", token.project().team())
+                .put("project", token.project().name());
+        (token.scopes().isEmpty() ? List.of("all") : token.scopes()).forEach(row.putArray("scopes")::add);
+        return row.put(
+                        "status",
+                        token.revokedAt() != null
+                                ? "revoked"
+                                : expiry != null && !now.isBefore(expiry) ? "expired" : "active")
+                .put(
+                        "created",
+                        token.createdAt().truncatedTo(ChronoUnit.SECONDS).toString())
+                .put(
+                        "expires",
+                        expiry == null
+                                ? null
+                                : expiry.truncatedTo(ChronoUnit.SECONDS).toString())
+                .put("name", token.label());
+    }
+}

@@ -1,0 +1,96 @@
+package dev.glovebox.client;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.json.JsonMapper;
+import com.fasterxml.jackson.databind.node.MissingNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.ConnectException;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.time.Duration;
+import java.util.Map;
+import javax.net.ssl.SSLContext;
+import org.jspecify.annotations.Nullable;
+
+/** A connection to a Glovebox server, for one project. It never repeats a request that has an effect. */
+public final class GloveboxClient {
+    static final JsonMapper JSON = new JsonMapper();
+    static final String UNREACHABLE = "unreachable";
+
+    private static final int MAX_REPLY_BYTES = 8 * 1024 * 1024;
+
+    private final String base;
+    private final String token;
+    private final HttpClient http;
+
+    /** @param tls what to trust; null for the JDK's certificate authorities */
+    public GloveboxClient(URI server, String token, @Nullable SSLContext tls) {
+        HttpClient.Builder builder =
+                HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).connectTimeout(Duration.ofSeconds(20));
+        this.base = server.toString().replaceFirst("/+$", "");
+        this.token = token;
+        this.http = (tls == null ? builder : builder.sslContext(tls)).build();
+    }
+
+    /**
+     * Starts a sandbox with no network, which keeps nothing.
+     *
+     * @param image null for the default
+     */
+    public RemoteSandbox createEphemeral(@Nullable String image, Map<String, String> environment)
+            throws IOException, InterruptedException {
+        ObjectNode body = JSON.createObjectNode().put("persistent", false).put("image", image);
+        body.putObject("networkPolicy").put("mode", "deny-all");
+        environment.forEach(body.putObject("env")::put);
+        return new RemoteSandbox(this, post("/v3/sandboxes", body));
+    }
+
+    HttpRequest.Builder request(String path) {
+        return HttpRequest.newBuilder(URI.create(base + path)).header("Authorization", "Bearer " + token);
+    }
+
+    HttpRequest.Builder request(String path, JsonNode body) {
+        return request(path)
+                .header("Content-Type", "application/json")
+                .POST(HttpRequest.BodyPublishers.ofString(body.toString()));
+    }
+
+    JsonNode post(String path, JsonNode body) throws IOException, InterruptedException {
+        return json(request(path, body));
+    }
+
+    JsonNode json(HttpRequest.Builder request) throws IOException, InterruptedException {
+        try (InputStream body = stream(request)) {
+            return JSON.readTree(body.readNBytes(MAX_REPLY_BYTES));
+        }
+    }
+
+    InputStream stream(HttpRequest.Builder request) throws IOException, InterruptedException {
+        HttpResponse<InputStream> response;
+        try {
+            response = http.send(request.build(), HttpResponse.BodyHandlers.ofInputStream());
+        } catch (IOException e) {
+            String reason =
+                    e instanceof ConnectException || e.getMessage() == null ? "nothing answers there" : e.getMessage();
+            throw new GloveboxException(UNREACHABLE, "cannot reach " + base + ": " + reason, e);
+        }
+        if (response.statusCode() / 100 == 2) {
+            return response.body();
+        }
+        JsonNode error;
+        try (InputStream body = response.body()) {
+            error = JSON.readTree(body.readNBytes(MAX_REPLY_BYTES)).path("error");
+        } catch (JsonProcessingException notOurs) {
+            error = MissingNode.getInstance();
+        }
+        throw new GloveboxException(
+                error.path("code").asText("unknown"),
+                error.path("message").asText(base + " answered " + response.statusCode()),
+                null);
+    }
+}

@@ -1,0 +1,9 @@
+// The table of commands, and the host's requests about them. Each answers on `link`.
+#pragma once
+
+#include "wire.h"
+
+void commands_start(int link, struct frame *request);
+void commands_attach(int link, struct frame *request);
+void commands_signal(int link, struct frame *request);
+void commands_write_stdin(int link, struct frame *request);

@@ -1,0 +1,196 @@
+#include "files.h"
+
+#include "process.h"
+#include "system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LINK 3
+
+// Each operation returns 0 or an error number.
+static int result(int returned) {
+    return returned == 0 ? 0 : errno;
+}
+
+static int make_directory(const char *path, mode_t mode) {
+    struct stat existing;
+    int error = result(mkdir(path, mode));
+    return error != 0 && stat(path, &existing) == 0 && S_ISDIR(existing.st_mode) ? 0 : error;
+}
+
+static int make_parents(const char *path) {
+    char parent[PATH_MAX];
+    struct stat existing;
+    if (snprintf(parent, sizeof parent, "%s", path) >= PATH_MAX) {
+        return ENAMETOOLONG;
+    }
+    const char *name = dirname(parent);
+    if (stat(name, &existing) == 0) {
+        return S_ISDIR(existing.st_mode) ? 0 : ENOTDIR;
+    }
+    if (errno != ENOENT) {
+        return errno;
+    }
+    strcat(parent, "/");
+    for (char *slash = strchr(parent + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
+        *slash = 0;
+        int error = make_directory(parent, 0755);
+        *slash = '/';
+        if (error != 0) {
+            return error;
+        }
+    }
+    return 0;
+}
+
+// Refuses devices and FIFOs, on which a transfer might never end.
+static int open_regular(const char *path, int flags, int *fd) {
+    struct stat file;
+    *fd = open(path, flags | O_NONBLOCK | O_NOCTTY);
+    if (*fd < 0 || fstat(*fd, &file) != 0) {
+        return errno;
+    }
+    return S_ISREG(file.st_mode) ? 0 : S_ISDIR(file.st_mode) ? EISDIR : ENXIO;
+}
+
+static int send_file(const char *path) {
+    static uint8_t chunk[CHUNK_BYTES];
+    int fd;
+    int error = open_regular(path, O_RDONLY, &fd);
+    if (error == 0) {
+        reply_ok(LINK);
+        ssize_t count;
+        while ((count = read(fd, chunk, sizeof chunk)) > 0) {
+            if (!frame_write(LINK, FRAME_DATA, chunk, (size_t)count)) {
+                _exit(1);
+            }
+        }
+        error = count < 0 ? errno : 0;
+    }
+    close_if_open(&fd);
+    return error;
+}
+
+static int receive_content(int fd) {
+    struct frame frame;
+    while (frame_read(LINK, &frame)) {
+        uint8_t type = frame.type;
+        int error = type == FRAME_DATA && !write_fully(fd, frame.bytes, frame.length) ? errno : 0;
+        frame_free(&frame);
+        if (error != 0 || type == FRAME_END) {
+            return error;
+        }
+    }
+    return ECONNRESET;
+}
+
+// The content goes to a new file that then takes the name, so a transfer that fails leaves the old file whole.
+static int receive_file(const char *path, mode_t mode) {
+    char target[PATH_MAX];
+    char temporary[PATH_MAX + 32];
+    struct stat existing;
+    int error = make_parents(path);
+    if (error != 0) {
+        return error;
+    }
+    if (realpath(path, target) == NULL) {
+        snprintf(target, sizeof target, "%s", path);
+    } else if (stat(target, &existing) == 0 && !S_ISREG(existing.st_mode)) {
+        return S_ISDIR(existing.st_mode) ? EISDIR : ENXIO;
+    }
+    const char *slash = strrchr(target, '/');
+    snprintf(temporary, sizeof temporary, "%.*s/.glovebox-XXXXXX", slash == NULL ? 0 : (int)(slash - target), target);
+    int fd = mkstemp(temporary);
+    if (fd < 0) {
+        return errno;
+    }
+    error = receive_content(fd);
+    if (error == 0 && (fchmod(fd, mode) != 0 || rename(temporary, target) != 0)) {
+        error = errno;
+    }
+    if (error != 0) {
+        unlink(temporary);
+    }
+    close(fd);
+    return error;
+}
+
+static int make_link(int (*make)(const char *, const char *), const char *target, const char *path) {
+    int error = make_parents(path);
+    if (error == 0 && (error = result(make(target, path))) == EEXIST && (error = result(unlink(path))) == 0) {
+        error = result(make(target, path));
+    }
+    return error;
+}
+
+static int perform(struct frame *request) {
+    const char *path = take_string(request);
+    const char *target = take_string(request);
+    mode_t mode = take_u32(request);
+    bool with_parents = take_u32(request) != 0;
+    if (request->malformed || path[0] != '/') {
+        return EINVAL;
+    }
+    switch (request->type) {
+    case FILE_READ:
+        return send_file(path);
+    case FILE_WRITE:
+        return receive_file(path, mode);
+    case FILE_MKDIR: {
+        int error = with_parents ? make_parents(path) : 0;
+        return error != 0 ? error : make_directory(path, mode);
+    }
+    case FILE_SYMLINK:
+        return make_link(symlink, target, path);
+    case FILE_LINK:
+        return make_link(link, target, path);
+    default:
+        return ENOSYS;
+    }
+}
+
+static _Noreturn void serve(int link, const struct identity *identity) {
+    // Copies of the agent's other descriptors would keep commands' pipes from ever closing.
+    if (dup2(link, LINK) < 0 || close_range(LINK + 1, ~0u, 0) != 0 || !become(identity)) {
+        reply_error(LINK, errno, "user");
+        _exit(1);
+    }
+    umask(0);
+    struct frame request;
+    while (frame_read(LINK, &request)) {
+        int error = perform(&request);
+        frame_free(&request);
+        if (error != 0) {
+            reply_error(LINK, error, "file");
+            // Closing with unread data would reset the connection and lose the answer.
+            while (frame_read(LINK, &request)) {
+                frame_free(&request);
+            }
+        } else {
+            reply_ok(LINK);
+        }
+    }
+    _exit(0);
+}
+
+void files_serve(int link, struct frame *request) {
+    struct identity identity = take_identity(request);
+    if (request->malformed) {
+        reply_error(link, EINVAL, "request");
+        return;
+    }
+    pid_t pid = fork();
+    if (pid == 0) {
+        serve(link, &identity);
+    } else if (pid < 0) {
+        reply_error(link, errno, "fork");
+    }
+}

@@ -1,0 +1,17 @@
+package dev.glovebox.machine;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the host saw of a guest that has ended.
+ *
+ * @param console the end of the runtime's and the guest's console; the guest can write anything there
+ */
+public record GuestEnding(long cpuMillis, @Nullable Cause cause, String console) {
+    /** A limit for which the host ended the guest. */
+    public enum Cause {
+        MEMORY,
+        PROCESSES,
+        HOST_DISK
+    }
+}

@@ -1,0 +1,139 @@
+package dev.glovebox.machine;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.glovebox.machine.linux.Descriptor;
+import dev.glovebox.machine.linux.MessageSocket;
+import dev.glovebox.machine.protocol.Json;
+import dev.glovebox.machine.protocol.Reply;
+import dev.glovebox.machine.protocol.Request;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** The unprivileged server's end of the connection to the root helper. Calls may overlap. */
+public final class Machine {
+    /** Where the server finds the connection that it was started with. */
+    public static final int INHERITED_DESCRIPTOR = 3;
+
+    private record Answer(Reply reply, @Nullable Descriptor descriptor) {}
+
+    private final MessageSocket socket;
+    private final AtomicLong calls = new AtomicLong();
+    private final Map<Long, CompletableFuture<Answer>> waiting = new ConcurrentHashMap<>();
+    private volatile Consumer<String> onExit = _ -> {};
+
+    private Machine(MessageSocket socket) {
+        this.socket = socket;
+    }
+
+    /** @param onHelperLost must end the process: no call returns after it */
+    public static Machine inherited(Runnable onHelperLost) {
+        Machine machine = new Machine(new MessageSocket(new Descriptor(INHERITED_DESCRIPTOR)));
+        Thread.ofPlatform().name("helper-replies").daemon().start(() -> {
+            try {
+                machine.readReplies();
+            } catch (IOException e) {
+                System.err.println("glovebox: lost the root helper: " + e.getMessage());
+            } finally {
+                onHelperLost.run();
+            }
+        });
+        return machine;
+    }
+
+    /** One on which every call fails. */
+    public static Machine unconnected() {
+        return new Machine(new MessageSocket(new Descriptor(-1)));
+    }
+
+    /** The listener gets the id of each guest whose runtime ends, and must not block. */
+    public void onExit(Consumer<String> listener) {
+        onExit = listener;
+    }
+
+    /** Builds the image if this is its first use. */
+    public Image prepareImage(ImageName name) throws MachineException {
+        return requireNonNull(call(new Request.PrepareImage(name)).reply().image());
+    }
+
+    public Image describeImage(String imageId) throws MachineException {
+        return requireNonNull(call(new Request.DescribeImage(imageId)).reply().image());
+    }
+
+    /** Returns when the runtime has started, which may be before its agent listens. */
+    public void start(GuestSpec spec) throws MachineException {
+        call(new Request.Start(spec));
+    }
+
+    /** Connects to a port at the agent's address, from inside the guest's network namespace. */
+    public SocketChannel connect(String guestId, int port, Duration timeout) throws MachineException, IOException {
+        Answer answer = call(new Request.OpenSocket(guestId));
+        try (Descriptor descriptor = requireNonNull(answer.descriptor())) {
+            SocketChannel channel = descriptor.duplicateAsSocketChannel();
+            try {
+                channel.socket()
+                        .connect(
+                                new InetSocketAddress(
+                                        InetAddress.ofLiteral(answer.reply().text()), port),
+                                (int) timeout.toMillis());
+                return channel;
+            } catch (IOException e) {
+                channel.close();
+                throw e;
+            }
+        }
+    }
+
+    public boolean isRunning(String guestId) throws MachineException {
+        return Boolean.parseBoolean(call(new Request.IsRunning(guestId)).reply().text());
+    }
+
+    /** Ends the guest at once and frees all that it held but its disk. Safe to repeat. */
+    public GuestEnding stop(String guestId) throws MachineException {
+        return requireNonNull(call(new Request.Stop(guestId)).reply().ending());
+    }
+
+    /** Safe to repeat. */
+    public void deleteDisk(String diskId) throws MachineException {
+        call(new Request.DeleteDisk(diskId));
+    }
+
+    private Answer call(Request request) throws MachineException {
+        long number = calls.incrementAndGet();
+        CompletableFuture<Answer> future = new CompletableFuture<>();
+        waiting.put(number, future);
+        try {
+            socket.send(Json.write(new Request.Numbered(number, request)), null);
+        } catch (IOException e) {
+            waiting.remove(number);
+            throw new MachineException(MachineException.Kind.FAILED, "cannot reach the root helper: " + e.getMessage());
+        }
+        Answer answer = future.join();
+        MachineException.Kind failure = answer.reply().failure();
+        if (failure != null) {
+            throw new MachineException(failure, answer.reply().text());
+        }
+        return answer;
+    }
+
+    private void readReplies() throws IOException {
+        for (MessageSocket.Message message; (message = socket.receive(true)) != null; ) {
+            Reply.Numbered numbered = Json.read(message.bytes(), Reply.Numbered.class);
+            if (numbered.number() == Reply.Numbered.GUEST_EXITED) {
+                onExit.accept(numbered.reply().text());
+            } else {
+                requireNonNull(waiting.remove(numbered.number()))
+                        .complete(new Answer(numbered.reply(), message.descriptor()));
+            }
+        }
+    }
+}

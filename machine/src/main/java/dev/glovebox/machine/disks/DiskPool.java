@@ -1,0 +1,240 @@
+package dev.glovebox.machine.disks;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.glovebox.machine.DataSize;
+import dev.glovebox.machine.linux.Descriptor;
+import dev.glovebox.machine.linux.ErrnoException;
+import dev.glovebox.machine.linux.Host;
+import dev.glovebox.machine.linux.LoopDevice;
+import dev.glovebox.machine.linux.Mounts;
+import dev.glovebox.machine.linux.Program;
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.nio.channels.FileChannel;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Locale;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The sandboxes' writable disks: sparse ext4 images on a filesystem with reflinks. That is the data directory's own if
+ * it has them, otherwise XFS in a sparse file.
+ */
+public final class DiskPool implements AutoCloseable {
+    /** Which kernel mounts a disk. The host's must never parse a filesystem that a guest's has written. */
+    public enum Writer {
+        HOST,
+        GUEST
+    }
+
+    private static final String FORMAT = "v1";
+    private static final long MAX_POOL_BYTES = 15L << 40;
+    private static final long MIN_POOL_BYTES = 1L << 30;
+
+    private final Path directory;
+    private final boolean mounted;
+    private final Path template;
+
+    private DiskPool(Path directory, boolean mounted, DataSize diskSize) {
+        this.directory = directory;
+        this.mounted = mounted;
+        this.template = directory.resolve("empty-" + diskSize.bytes() + "." + FORMAT + ".ext4");
+    }
+
+    public static DiskPool open(Path home, DataSize diskSize) throws IOException {
+        Path directory = Files.createDirectories(home.resolve("disks"));
+        Path file = home.resolve("disks.xfs");
+        boolean inFile = Files.exists(file) || !hasReflinks(directory);
+        if (inFile) {
+            mountPoolFile(file, directory);
+        }
+        DiskPool pool = new DiskPool(directory, inFile, diskSize);
+        if (!Files.exists(pool.template)) {
+            pool.makeTemplate(diskSize);
+        }
+        return pool;
+    }
+
+    public Path create(String diskId, Writer writer) throws IOException {
+        delete(diskId);
+        Path disk = path(diskId, writer);
+        try (Descriptor source = Descriptor.open(template, Descriptor.READ);
+                Descriptor target = Descriptor.open(disk, Descriptor.READ_WRITE | Descriptor.CREATE)) {
+            target.cloneFrom(source);
+        }
+        return disk;
+    }
+
+    public Path existing(String diskId, Writer writer) throws IOException {
+        if (Files.exists(path(diskId, writer))) {
+            return path(diskId, writer);
+        }
+        boolean other = Arrays.stream(Writer.values()).anyMatch(kind -> Files.exists(path(diskId, kind)));
+        throw new IOException(
+                other
+                        ? "its files were written under %s, and open only on a server with that isolation"
+                                .formatted(writer == Writer.HOST ? "a microVM" : "gVisor")
+                        : "its disk is missing from the data directory");
+    }
+
+    /** Waits until no loop device or runtime holds the disk, which is when its filesystem is cleanly unmounted. */
+    public static Descriptor lock(Path disk) throws IOException {
+        Descriptor file = Descriptor.open(disk, Descriptor.READ_WRITE);
+        if (!Host.await(Duration.ofMinutes(2), file::tryLock)) {
+            file.close();
+            throw new IOException("its disk is still in use");
+        }
+        return file;
+    }
+
+    /** Returns when the disk, as its last user left it, would survive a power loss. */
+    public void settle(Path disk) throws IOException {
+        try (Descriptor _ = lock(disk)) {
+            force(disk);
+            force(directory);
+        }
+    }
+
+    public void delete(String diskId) throws IOException {
+        for (Writer writer : Writer.values()) {
+            Files.deleteIfExists(path(diskId, writer));
+        }
+    }
+
+    /** The free space of the filesystem that holds the disks; beneath it, the host's may have less. */
+    public long usableBytes() {
+        return directory.toFile().getUsableSpace();
+    }
+
+    public Path path(String diskId, Writer writer) {
+        return directory.resolve(diskId + "." + writer.name().toLowerCase(Locale.ROOT) + "." + FORMAT + ".ext4");
+    }
+
+    @Override
+    public void close() throws IOException {
+        if (mounted) {
+            Mounts.detach(directory);
+        }
+    }
+
+    private static boolean hasReflinks(Path directory) throws IOException {
+        Path original = Files.write(directory.resolve("probe"), new byte[LoopDevice.BLOCK_BYTES]);
+        Path copy = directory.resolve("probe-clone");
+        try (Descriptor source = Descriptor.open(original, Descriptor.READ);
+                Descriptor target = Descriptor.open(copy, Descriptor.READ_WRITE | Descriptor.CREATE)) {
+            target.cloneFrom(source);
+            return true;
+        } catch (ErrnoException unsupported) {
+            // Disks that are here already must never be hidden beneath a new pool.
+            try (DirectoryStream<Path> disks = Files.newDirectoryStream(directory, "*.ext4")) {
+                if (disks.iterator().hasNext()) {
+                    throw new IOException(
+                            directory + " holds disks, and so must be on a filesystem with reflinks", unsupported);
+                }
+            }
+            return false;
+        } finally {
+            Files.deleteIfExists(original);
+            Files.deleteIfExists(copy);
+        }
+    }
+
+    private static void mountPoolFile(Path file, Path directory) throws IOException {
+        if (!Files.exists(file)) {
+            Path draft =
+                    sparseDraft(file, Math.clamp(directory.toFile().getTotalSpace(), MIN_POOL_BYTES, MAX_POOL_BYTES));
+            Program.of(
+                            "mkfs.xfs",
+                            "-q",
+                            "-K",
+                            "-m",
+                            "reflink=1",
+                            "-s",
+                            "size=" + LoopDevice.BLOCK_BYTES,
+                            "-l",
+                            "size=64m",
+                            draft)
+                    .run();
+            publish(draft, file);
+        }
+        // Guests that outlived the last helper still use the pool through its loop device. A second one would corrupt
+        // it.
+        try (Descriptor backing = Descriptor.open(file, Descriptor.READ_WRITE)) {
+            AtomicReference<@Nullable LoopDevice> found = new AtomicReference<>();
+            Host.await(Duration.ofSeconds(30), () -> {
+                found.set(
+                        backing.tryLock()
+                                ? LoopDevice.attach(backing)
+                                : LoopDevice.find(file).orElse(null));
+                return found.get() != null;
+            });
+            try (LoopDevice device = found.get()) {
+                if (device == null) {
+                    throw new IOException(file + " is in use");
+                }
+                Mounts.mount(
+                        device.path(),
+                        directory,
+                        "xfs",
+                        Mounts.NO_SETUID | Mounts.NO_DEVICES | Mounts.NO_ACCESS_TIMES,
+                        "discard,nouuid");
+            }
+        }
+    }
+
+    private void makeTemplate(DataSize size) throws IOException {
+        Path content = directory.resolve("template-content");
+        Files.createDirectories(content.resolve("upper"));
+        Files.createDirectories(content.resolve("work"));
+        Path draft = sparseDraft(template, size.bytes());
+        // A sparse file reads as zeros, so the inode tables and the journal need no writing.
+        Program.of(
+                        "mke2fs",
+                        "-q",
+                        "-t",
+                        "ext4",
+                        "-T",
+                        "default",
+                        "-b",
+                        LoopDevice.BLOCK_BYTES,
+                        "-m",
+                        0,
+                        "-O",
+                        "^resize_inode",
+                        "-E",
+                        "lazy_itable_init=1,lazy_journal_init=1,nodiscard",
+                        "-d",
+                        content,
+                        draft)
+                .run();
+        Host.deleteTree(content);
+        publish(draft, template);
+    }
+
+    private static Path sparseDraft(Path file, long bytes) throws IOException {
+        Path draft = file.resolveSibling(file.getFileName() + ".draft");
+        try (RandomAccessFile content = new RandomAccessFile(draft.toFile(), "rw")) {
+            content.setLength(0);
+            content.setLength(bytes - bytes % LoopDevice.BLOCK_BYTES);
+        }
+        return draft;
+    }
+
+    private static void publish(Path draft, Path file) throws IOException {
+        force(draft);
+        Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+        force(requireNonNull(file.getParent()));
+    }
+
+    private static void force(Path path) throws IOException {
+        try (FileChannel channel = FileChannel.open(path)) {
+            channel.force(true);
+        }
+    }
+}

@@ -1,0 +1,221 @@
+package dev.glovebox.machine.drivers;
+
+import dev.glovebox.machine.DataSize;
+import dev.glovebox.machine.Isolation;
+import dev.glovebox.machine.disks.DiskPool;
+import dev.glovebox.machine.images.Images;
+import dev.glovebox.machine.linux.Descriptor;
+import dev.glovebox.machine.linux.Host;
+import dev.glovebox.machine.linux.HostProcess;
+import dev.glovebox.machine.linux.LoopDevice;
+import dev.glovebox.machine.linux.Mounts;
+import dev.glovebox.machine.linux.Program;
+import dev.glovebox.machine.linux.Stage;
+import dev.glovebox.machine.protocol.Json;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** Runs a guest on gVisor's application kernel, over a root that the host joins with overlayfs. */
+public final class GvisorDriver implements Driver {
+    private static final Path ROOTFS = Stage.ROOT.resolve("rootfs");
+    /** They hold inside gVisor's kernel only. Raw sockets are left out, as runsc leaves them out. */
+    private static final List<String> CAPABILITIES = Stream.of(
+                    "AUDIT_WRITE",
+                    "CHOWN",
+                    "DAC_OVERRIDE",
+                    "DAC_READ_SEARCH",
+                    "FOWNER",
+                    "FSETID",
+                    "IPC_LOCK",
+                    "IPC_OWNER",
+                    "KILL",
+                    "MKNOD",
+                    "NET_ADMIN",
+                    "NET_BIND_SERVICE",
+                    "SETFCAP",
+                    "SETGID",
+                    "SETPCAP",
+                    "SETUID",
+                    "SYS_ADMIN",
+                    "SYS_CHROOT",
+                    "SYS_NICE",
+                    "SYS_PTRACE")
+            .map(name -> "CAP_" + name)
+            .toList();
+
+    private final Path runsc;
+    private final Images images;
+    private final Path agentDirectory;
+
+    /** @param workDirectory gets a copy of the agent, and nothing else: guests can read it */
+    public GvisorDriver(Path runsc, Images images, Path agent, Path workDirectory) throws IOException {
+        this.runsc = runsc;
+        this.images = images;
+        this.agentDirectory = Files.createDirectories(workDirectory);
+        Path draft = Files.copy(agent, workDirectory.resolve("draft"), StandardCopyOption.REPLACE_EXISTING);
+        Files.setPosixFilePermissions(draft, PosixFilePermissions.fromString("rwxr-xr-x"));
+        Files.move(draft, workDirectory.resolve("agent"), StandardCopyOption.ATOMIC_MOVE);
+    }
+
+    @Override
+    public Isolation isolation() {
+        return Isolation.GVISOR;
+    }
+
+    @Override
+    public void prepare(String imageId) {}
+
+    @Override
+    public DataSize memoryOverhead() {
+        return DataSize.megabytes(128);
+    }
+
+    /** Each guest process takes a few host threads. The guest's own limit is met first, unless its root lifts it. */
+    @Override
+    public long hostTasks(int vcpus, int guestProcesses) {
+        return 256 + 4L * guestProcesses + 32L * vcpus;
+    }
+
+    @Override
+    public HostProcess launch(Launch launch) throws IOException {
+        mountRoot(launch);
+        LinkNamespace.createVeth();
+        LinkNamespace.raiseFirewall();
+        Files.write(Stage.ROOT.resolve("config.json"), Json.write(runtimeSpec()));
+        // A short path, because runsc keeps its control socket there.
+        Path state = Stage.ROOT.resolve("state");
+        Mounts.bind(launch.stateDirectory(), state, 0);
+        // The release of July 2024 takes any namespace in which it sees these settings for the host's, and refuses it.
+        Mounts.mount("empty", Path.of("/proc/sys/net"), "tmpfs", Mounts.READ_ONLY, "");
+
+        // The cgroup is the helper's business, so runsc learns the guest's size from what it sees of the host.
+        Path memory = Files.writeString(
+                Stage.ROOT.resolve("meminfo"),
+                "MemTotal: " + launch.spec().memory().bytes() / 1024 + " kB\n");
+        Mounts.bind(memory, Path.of("/proc/meminfo"), Mounts.READ_ONLY);
+        BitSet allCpus = Host.cpus();
+        boolean narrowed = launch.spec().vcpus() < allCpus.cardinality();
+        if (narrowed) {
+            Host.setCpus(0, someOf(allCpus, launch.spec().vcpus()));
+        }
+
+        Path pidFile = Stage.ROOT.resolve("pid");
+        List<String> command = List.of(
+                runsc.toString(),
+                "--root=" + state,
+                "--platform=systrap",
+                "--network=sandbox",
+                "--overlay2=none",
+                "--ignore-cgroups",
+                "run",
+                "--detach",
+                "--bundle=" + Stage.ROOT,
+                "--pid-file=" + pidFile,
+                "guest");
+        if (new Program(launch.cgroup().entering(command))
+                        .output(launch.console())
+                        .start()
+                        .finish(Duration.ofMinutes(2))
+                != 0) {
+            throw new IOException("runsc failed");
+        }
+        if (narrowed) {
+            // It has counted them. The cgroup's quota is the limit, and any free CPU may serve it.
+            for (int thread : launch.cgroup().threads()) {
+                Host.setCpus(thread, allCpus);
+            }
+        }
+        LinkNamespace.claimVeth();
+        return HostProcess.find(Integer.parseInt(Files.readString(pidFile).strip()))
+                .orElseThrow(() -> new IOException("runsc ended at once"));
+    }
+
+    private void mountRoot(Launch launch) throws IOException {
+        int flags = Mounts.NO_SETUID | Mounts.NO_DEVICES | Mounts.NO_ACCESS_TIMES;
+        Path disk = Stage.ROOT.resolve("disk");
+        Path base = Stage.ROOT.resolve("base");
+        try (Descriptor file = DiskPool.lock(launch.disk());
+                LoopDevice device = LoopDevice.attach(file)) {
+            Mounts.mount(device.path(), disk, "ext4", flags, "discard,noinit_itable");
+        }
+        // Bound first, because a comma or colon in the cache's path would change the meaning of the options.
+        Mounts.bind(images.tree(launch.spec().imageId()), base, Mounts.READ_ONLY);
+        Mounts.mount(
+                "overlay",
+                ROOTFS,
+                "overlay",
+                flags,
+                "lowerdir=%s,upperdir=%s/upper,workdir=%s/work,index=off,metacopy=off,redirect_dir=on"
+                        .formatted(base, disk, disk));
+    }
+
+    private Map<String, Object> runtimeSpec() {
+        return Map.of(
+                "ociVersion", "1.0.2",
+                "hostname", "sandbox",
+                "root", Map.of("path", ROOTFS.toString()),
+                "process",
+                        Map.of(
+                                "args", List.of("/.glovebox/agent", "gvisor"),
+                                "cwd", "/",
+                                "user", Map.of("uid", 0, "gid", 0),
+                                "capabilities",
+                                        Map.of(
+                                                "bounding",
+                                                CAPABILITIES,
+                                                "effective",
+                                                CAPABILITIES,
+                                                "permitted",
+                                                CAPABILITIES),
+                                "rlimits", List.of(Map.of("type", "RLIMIT_NOFILE", "soft", 65536, "hard", 65536))),
+                "mounts",
+                        List.of(
+                                Map.of(
+                                        "destination",
+                                        "/.glovebox",
+                                        "type",
+                                        "bind",
+                                        "source",
+                                        agentDirectory.toString(),
+                                        "options",
+                                        List.of("ro")),
+                                Map.of(
+                                        "destination",
+                                        "/dev/shm",
+                                        "type",
+                                        "tmpfs",
+                                        "source",
+                                        "shm",
+                                        "options",
+                                        List.of("mode=1777")),
+                                Map.of("destination", "/sys/fs/cgroup", "type", "cgroup", "source", "cgroup")),
+                "linux",
+                        Map.of(
+                                "namespaces",
+                                List.of(
+                                        Map.of("type", "pid"),
+                                        Map.of("type", "mount"),
+                                        Map.of("type", "ipc"),
+                                        Map.of("type", "uts"),
+                                        // runsc opens this itself, and was started in the guest's namespace.
+                                        Map.of("type", "network", "path", "/proc/self/ns/net"))));
+    }
+
+    private static BitSet someOf(BitSet cpus, int count) {
+        List<Integer> shuffled = new ArrayList<>(cpus.stream().boxed().toList());
+        Collections.shuffle(shuffled);
+        BitSet some = new BitSet();
+        shuffled.subList(0, count).forEach(some::set);
+        return some;
+    }
+}

@@ -1,0 +1,98 @@
+package dev.glovebox.machine.drivers;
+
+import dev.glovebox.machine.Isolation;
+import dev.glovebox.machine.linux.Program;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/**
+ * Wires up the calling thread's network namespace, in which a guest's link ends. It has no uplink, so there is no way
+ * out even without the firewall, whose job is to turn what would be a timeout into a prompt refusal.
+ *
+ * <p>Every guest has the same addresses, from the range that RFC 2544 sets aside. guest/network.c has the other ends.
+ */
+public final class LinkNamespace {
+    static final String GUEST_MAC = "02:00:00:00:00:02";
+    static final String AGENT_MAC = "02:00:00:00:00:06";
+
+    private static final String GUEST_ADDRESS = "198.18.0.2";
+    private static final String PRIVATE_AGENT_ADDRESS = "198.18.0.6";
+
+    private static final String GATEWAY_END = """
+            address add 198.18.0.1/30 dev link0
+            neighbour add 198.18.0.2 lladdr 02:00:00:00:00:02 dev link0 nud permanent
+            """;
+    private static final String VETH = """
+            link add link0 address 02:00:00:00:00:01 type veth peer name eth0 address 02:00:00:00:00:02
+            link set lo up
+            link set link0 up
+            link set eth0 up
+            address add 198.18.0.2/30 dev eth0
+            route add default via 198.18.0.1
+            neighbour add 198.18.0.1 lladdr 02:00:00:00:00:01 dev eth0 nud permanent
+            """;
+    private static final String TAPS = """
+            link set link0 up
+            link set link1 up
+            address add 198.18.0.5/30 dev link1
+            neighbour add 198.18.0.6 lladdr 02:00:00:00:00:06 dev link1 nud permanent
+            """;
+    private static final String FIREWALL = """
+            table inet glovebox {
+                chain arriving {
+                    type filter hook prerouting priority filter; policy drop;
+                    iifname "eth0" drop
+                    ip daddr { 198.18.0.1, 198.18.0.5 } tcp sport 26661 accept
+                    meta l4proto tcp reject with tcp reset
+                    reject
+                }
+            }
+            """;
+
+    private LinkNamespace() {}
+
+    public static String agentAddress(Isolation isolation) {
+        return isolation.isMicroVm() ? PRIVATE_AGENT_ADDRESS : GUEST_ADDRESS;
+    }
+
+    /**
+     * For gVisor, both ends of the veth pair stay here. runsc takes over every interface that has an address, so the
+     * host's end gets its own only in {@link #claimVeth}.
+     */
+    public static void createVeth() throws IOException {
+        tune();
+        ip(VETH);
+    }
+
+    static void claimVeth() throws IOException {
+        ip(GATEWAY_END);
+    }
+
+    /** For a microVM: link0 carries the guest's traffic, and link1 the agent's. */
+    static void createTaps(int owner) throws IOException {
+        tune();
+        String create = " mode tap vnet_hdr user " + owner + "\n";
+        ip("tuntap add link0" + create + "tuntap add link1" + create + TAPS + GATEWAY_END);
+    }
+
+    /** May run beside the runtime's start: no guest program runs until the server has reached the agent. */
+    public static void raiseFirewall() throws IOException {
+        Program.of("nft", "-f", "-").run(FIREWALL);
+    }
+
+    private static void tune() throws IOException {
+        Path settings = Path.of("/proc/sys/net");
+        Files.writeString(settings.resolve("ipv4/ip_forward"), "0");
+        Files.writeString(settings.resolve("ipv4/icmp_ratemask"), "0");
+        // Each operation on the agent is a connection.
+        Files.writeString(settings.resolve("ipv4/tcp_tw_reuse"), "1");
+        if (Files.exists(settings.resolve("ipv6"))) {
+            Files.writeString(settings.resolve("ipv6/conf/default/disable_ipv6"), "1");
+        }
+    }
+
+    private static void ip(String commands) throws IOException {
+        Program.of("ip", "-batch", "-").run(commands);
+    }
+}

@@ -1,0 +1,60 @@
+package dev.glovebox.machine.helper;
+
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+
+import dev.glovebox.machine.linux.Descriptor;
+import dev.glovebox.machine.linux.Host;
+import dev.glovebox.machine.linux.Program;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.security.SecureRandom;
+import java.util.Optional;
+
+/** A data directory: {@code machine} is root's alone, and {@code server} is all that the server can write. */
+public record DataDirectory(Path path) {
+    private static final int FIRST_UID = 1_900_000_000;
+    private static final int UIDS = 50_000_000;
+
+    public Path machine() throws IOException {
+        return Host.privateDirectory(path.resolve("machine")).toRealPath();
+    }
+
+    /** Made on first use for a uid that belongs to no account, and almost surely to no other data directory. */
+    public Path server() throws IOException {
+        Path directory = path.resolve("server");
+        if (!Files.exists(directory, NOFOLLOW_LINKS)) {
+            Host.privateDirectory(directory);
+        }
+        int owner = uid(directory);
+        if (!Files.isDirectory(directory, NOFOLLOW_LINKS)) {
+            throw new IOException(directory + " must be a directory");
+        }
+        if (owner < FIRST_UID || owner >= FIRST_UID + UIDS) {
+            // New, or restored from a copy that lost its owners.
+            int uid = FIRST_UID + new SecureRandom().nextInt(UIDS);
+            Program.of("chown", "-hRP", uid + ":" + uid, directory).run();
+            Files.setPosixFilePermissions(directory, PosixFilePermissions.fromString("rwx------"));
+        }
+        return directory;
+    }
+
+    public int serverUid() throws IOException {
+        return uid(server());
+    }
+
+    /** Empty if a server has it. The lock goes with the descriptor. */
+    public Optional<Descriptor> tryLock() throws IOException {
+        Descriptor lock = Descriptor.open(machine().resolve("lock"), Descriptor.READ_WRITE | Descriptor.CREATE);
+        if (lock.tryLock()) {
+            return Optional.of(lock);
+        }
+        lock.close();
+        return Optional.empty();
+    }
+
+    private static int uid(Path file) throws IOException {
+        return (Integer) Files.getAttribute(file, "unix:uid", NOFOLLOW_LINKS);
+    }
+}

@@ -1,0 +1,265 @@
+package dev.glovebox.machine.helper;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import com.fasterxml.jackson.databind.JsonMappingException;
+import dev.glovebox.machine.DataSize;
+import dev.glovebox.machine.GuestEnding;
+import dev.glovebox.machine.GuestSpec;
+import dev.glovebox.machine.Isolation;
+import dev.glovebox.machine.MachineException;
+import dev.glovebox.machine.cgroups.Cgroup;
+import dev.glovebox.machine.drivers.Driver;
+import dev.glovebox.machine.drivers.LinkNamespace;
+import dev.glovebox.machine.linux.Descriptor;
+import dev.glovebox.machine.linux.ErrnoException;
+import dev.glovebox.machine.linux.ExitWatcher;
+import dev.glovebox.machine.linux.Host;
+import dev.glovebox.machine.linux.HostProcess;
+import dev.glovebox.machine.linux.Namespaces;
+import dev.glovebox.machine.linux.Stage;
+import dev.glovebox.machine.protocol.Json;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One running guest. Its mounts, loop device and network namespace belong to its processes and go when they do, so
+ * ending it means killing its cgroup. Its record lets a later helper adopt it, or finish clearing it away.
+ */
+final class Guest {
+    private static final int FORMAT = 1;
+    private static final int CONSOLE_BYTES = 2000;
+    private static final Duration KILL_DEADLINE = Duration.ofMinutes(1);
+    private static final String RECORD_FILE = "guest.json";
+
+    /** Saved before anything is made, and again once the runtime is known. */
+    record Saved(
+            int format,
+            GuestSpec spec,
+            Isolation isolation,
+            String disk,
+            Cgroup cgroup,
+            String bootId,
+            HostProcess.@Nullable Identity runtime) {}
+
+    private final Path directory;
+    private final Saved saved;
+
+    // Guarded by this.
+    private final List<HostProcess> processes = new ArrayList<>();
+    private @Nullable HostProcess runtime;
+    private @Nullable Descriptor network;
+    private @Nullable Descriptor console;
+    private Runnable cancelWatch = () -> {};
+    private boolean stopped;
+
+    private volatile GuestEnding.@Nullable Cause killedFor;
+
+    private Guest(Path directory, Saved saved) {
+        this.directory = directory;
+        this.saved = saved;
+    }
+
+    static Guest plan(Path directory, GuestSpec spec, Isolation isolation, Path disk, Cgroup cgroup)
+            throws IOException {
+        return new Guest(directory, new Saved(FORMAT, spec, isolation, disk.toString(), cgroup, Host.bootId(), null));
+    }
+
+    /** Empty, and cleared away, if the directory has no whole record: then nothing was made, or the host lost power. */
+    static Optional<Guest> adopt(Path directory) throws IOException {
+        Saved saved;
+        try {
+            saved = Json.load(directory.resolve(RECORD_FILE), Saved.class);
+        } catch (NoSuchFileException | JsonMappingException e) {
+            if (e instanceof NoSuchFileException || Files.size(directory.resolve(RECORD_FILE)) == 0) {
+                Host.deleteTree(directory);
+                return Optional.empty();
+            }
+            throw e;
+        }
+        if (saved.format() != FORMAT) {
+            throw new IOException(directory + " was written by a newer Glovebox");
+        }
+        Guest guest = new Guest(directory, saved);
+        HostProcess.Identity identity = saved.runtime();
+        if (identity != null && saved.bootId().equals(Host.bootId())) {
+            guest.hold(HostProcess.find(identity).orElse(null));
+        }
+        return Optional.of(guest);
+    }
+
+    private synchronized void hold(@Nullable HostProcess process) throws IOException {
+        runtime = process;
+        if (process != null) {
+            processes.add(process);
+            try {
+                network = Descriptor.open(Path.of("/proc/" + process.pid() + "/ns/net"), Descriptor.READ);
+            } catch (ErrnoException e) {
+                if (isRunning()) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    synchronized void start(Driver driver, int guestProcesses) throws IOException {
+        GuestSpec spec = saved.spec();
+        Cgroup cgroup = saved.cgroup();
+        Path state = Files.createDirectories(directory.resolve("state"));
+        Json.save(directory.resolve(RECORD_FILE), saved);
+        cgroup.create();
+        cgroup.limitCpus(spec.vcpus());
+        cgroup.limitMemory(
+                new DataSize(spec.memory().bytes() + driver.memoryOverhead().bytes()));
+        cgroup.limitTasks(driver.hostTasks(spec.vcpus(), guestProcesses));
+
+        HostProcess started = Stage.run(() -> {
+            // On the stage's small tmpfs, so that a guest cannot fill the host's disk through it.
+            Descriptor file = Descriptor.open(
+                    Stage.ROOT.resolve("console"), Descriptor.READ_WRITE | Descriptor.CREATE | Descriptor.APPEND);
+            console = file;
+            network = Namespaces.unshareNetwork();
+            return driver.launch(new Driver.Launch(spec, disk(), cgroup, file, state));
+        });
+        runtime = started;
+        processes.add(started);
+        holdOwnChildren();
+        Json.save(
+                directory.resolve(RECORD_FILE),
+                new Saved(FORMAT, spec, saved.isolation(), saved.disk(), cgroup, saved.bootId(), started.identity()));
+    }
+
+    /** A process that ends leaves its cgroup, and would stay a zombie if it were not known by then. */
+    private void holdOwnChildren() throws IOException {
+        for (int pid : saved.cgroup().processes()) {
+            boolean known = processes.stream().anyMatch(process -> process.pid() == pid);
+            if (!known
+                    && ProcessHandle.of(pid)
+                            .flatMap(ProcessHandle::parent)
+                            .equals(Optional.of(ProcessHandle.current()))) {
+                HostProcess.find(pid).ifPresent(processes::add);
+            }
+        }
+    }
+
+    synchronized void onExit(ExitWatcher watcher, Runnable listener) throws IOException {
+        if (runtime != null) {
+            cancelWatch = watcher.watch(runtime, listener);
+        }
+    }
+
+    synchronized boolean isRunning() throws IOException {
+        return runtime != null && !runtime.awaitExit(Duration.ZERO);
+    }
+
+    synchronized Descriptor openSocket() throws IOException, MachineException {
+        if (network == null || !isRunning()) {
+            throw notRunning();
+        }
+        return Namespaces.openSocket(network);
+    }
+
+    static MachineException notRunning() {
+        return new MachineException(MachineException.Kind.NOT_RUNNING, "the sandbox is not running");
+    }
+
+    /** Needs no lock, so that a watchdog is never held up by a slow start or stop. */
+    void kill(GuestEnding.Cause cause) throws IOException {
+        killedFor = cause;
+        killAll();
+    }
+
+    /** May be tried again after a failure. */
+    synchronized GuestEnding stop() throws IOException {
+        Cgroup cgroup = saved.cgroup();
+        cancelWatch.run();
+        if (stopped) {
+            return new GuestEnding(0, null, "");
+        }
+        GuestEnding.Cause cause = cause();
+        holdOwnChildren();
+        processes.forEach(process -> process.signal(HostProcess.SIGKILL));
+        if (!Host.await(KILL_DEADLINE, () -> killAll() == 0)) {
+            throw new IOException("its processes do not end");
+        }
+        for (HostProcess process : processes) {
+            process.finish(KILL_DEADLINE);
+        }
+        processes.clear();
+        runtime = null;
+        GuestEnding ending = new GuestEnding(cgroup.exists() ? cgroup.cpuMillis() : 0, cause, consoleEnd());
+        Stream.of(network, console).filter(Objects::nonNull).forEach(Descriptor::close);
+        console = null;
+        if (!Host.await(KILL_DEADLINE, cgroup::tryRemove)) {
+            throw new IOException("its cgroup is still in use");
+        }
+        Host.deleteTree(directory);
+        stopped = true;
+        return ending;
+    }
+
+    GuestSpec spec() {
+        return saved.spec();
+    }
+
+    Path disk() {
+        return Path.of(saved.disk());
+    }
+
+    String agentAddress() {
+        return LinkNamespace.agentAddress(saved.isolation());
+    }
+
+    /** The limit outside the guest that it has run into. A runtime that met one cannot be trusted to carry on. */
+    GuestEnding.@Nullable Cause cause() throws IOException {
+        Cgroup cgroup = saved.cgroup();
+        if (killedFor != null || !cgroup.exists()) {
+            return killedFor;
+        }
+        return cgroup.ranOutOfMemory()
+                ? GuestEnding.Cause.MEMORY
+                : cgroup.ranOutOfTasks() ? GuestEnding.Cause.PROCESSES : null;
+    }
+
+    /** Membership is read again once a process is held, so that a pid that was reused meanwhile is left alone. */
+    private int killAll() throws IOException {
+        List<Integer> members = saved.cgroup().processes();
+        List<HostProcess> held = new ArrayList<>();
+        try {
+            for (int pid : members.subList(0, Math.min(members.size(), 64))) {
+                HostProcess.find(pid).ifPresent(held::add);
+            }
+            Set<Integer> still = new HashSet<>(saved.cgroup().processes());
+            held.stream()
+                    .filter(process -> still.contains(process.pid()))
+                    .forEach(process -> process.signal(HostProcess.SIGKILL));
+        } finally {
+            held.forEach(HostProcess::close);
+        }
+        return members.size();
+    }
+
+    private String consoleEnd() throws IOException {
+        if (console == null) {
+            return "";
+        }
+        try (InputStream in = Files.newInputStream(console.path())) {
+            in.skipNBytes(Math.max(0, Files.size(console.path()) - CONSOLE_BYTES));
+            return new String(in.readNBytes(CONSOLE_BYTES), US_ASCII)
+                    .replaceAll("[^\\n -~]", "")
+                    .strip();
+        }
+    }
+}

@@ -1,0 +1,205 @@
+package dev.glovebox.machine.helper;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.glovebox.machine.DataSize;
+import dev.glovebox.machine.GuestEnding;
+import dev.glovebox.machine.GuestLimits;
+import dev.glovebox.machine.GuestSpec;
+import dev.glovebox.machine.MachineException;
+import dev.glovebox.machine.cgroups.Cgroup;
+import dev.glovebox.machine.cgroups.Cgroups;
+import dev.glovebox.machine.disks.DiskPool;
+import dev.glovebox.machine.drivers.Driver;
+import dev.glovebox.machine.linux.ExitWatcher;
+import dev.glovebox.machine.linux.Host;
+import dev.glovebox.machine.protocol.Json;
+import java.io.IOException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
+
+/** All guests of one data directory, with their disks and the room that they take. */
+final class Guests implements AutoCloseable {
+    private static final Pattern ID = Pattern.compile("[a-z]{1,8}_[A-Za-z0-9]{1,40}");
+
+    private static final String PARENT_RECORD = "cgroup.json";
+
+    private final Path directory;
+    private final Driver driver;
+    private final GuestLimits limits;
+    private final DiskPool disks;
+    private final Cgroup parent;
+    private final Admission admission;
+    private final ExitWatcher exits = new ExitWatcher();
+    private final Map<String, Guest> guests = new ConcurrentHashMap<>();
+    private volatile Consumer<String> onExit = _ -> {};
+
+    Guests(Path home, Driver driver, GuestLimits limits, Capacity capacity, InstantSource clock) throws IOException {
+        this.directory = Files.createDirectories(home.resolve("guests"));
+        this.driver = driver;
+        this.limits = limits;
+        this.admission = new Admission(capacity, clock);
+        this.disks = DiskPool.open(home, limits.disk());
+        this.parent = Cgroups.createParent("glovebox-"
+                + UUID.nameUUIDFromBytes(home.toString().getBytes(UTF_8))
+                        .toString()
+                        .substring(0, 13));
+        Json.save(home.resolve(PARENT_RECORD), parent);
+        // Together the guests can take neither the reserve nor the process ids that the host and the server need.
+        parent.limitMemory(new DataSize(
+                Math.max(Host.totalMemory().bytes() - capacity.memoryReserve().bytes(), 1L << 28)));
+        parent.limitTasks(Math.min(
+                        Host.number(Path.of("/proc/sys/kernel/pid_max"), ""),
+                        Host.number(Path.of("/proc/sys/kernel/threads-max"), ""))
+                * 3
+                / 4);
+        for (Guest guest : recorded(home)) {
+            guests.put(guest.spec().id(), guest);
+            admission.count(guest.spec().id(), guest.spec().memory(), limits.disk());
+            watch(guest);
+        }
+    }
+
+    /** For a data directory that has no helper, and is about to be deleted. */
+    static void killAll(Path home) throws IOException {
+        for (Guest guest : recorded(home)) {
+            guest.stop();
+        }
+        Path record = home.resolve(PARENT_RECORD);
+        if (Files.exists(record) && Files.size(record) > 0) {
+            Json.load(record, Cgroup.class).tryRemove();
+        }
+    }
+
+    private static List<Guest> recorded(Path home) throws IOException {
+        List<Guest> found = new ArrayList<>();
+        try (DirectoryStream<Path> directories =
+                Files.newDirectoryStream(Files.createDirectories(home.resolve("guests")))) {
+            for (Path path : directories) {
+                Guest.adopt(path).ifPresent(found::add);
+            }
+        }
+        return found;
+    }
+
+    void onExit(Consumer<String> listener) {
+        onExit = listener;
+    }
+
+    void start(GuestSpec spec) throws IOException, MachineException {
+        long megabytes = spec.memory().toMegabytes();
+        if (spec.vcpus() < 1
+                || spec.vcpus() > limits.vcpus()
+                || megabytes < GuestLimits.MIN_MEGABYTES
+                || megabytes > (long) spec.vcpus() * GuestLimits.MEGABYTES_PER_VCPU) {
+            throw new IOException("%d vCPUs with %s are outside this server's limits (--max-vcpus)"
+                    .formatted(spec.vcpus(), spec.memory()));
+        }
+        driver.prepare(spec.imageId());
+        DiskPool.Writer writer = driver.isolation().isMicroVm() ? DiskPool.Writer.GUEST : DiskPool.Writer.HOST;
+        Path disk = spec.newDisk()
+                ? disks.path(checked(spec.diskId()), writer)
+                : disks.existing(checked(spec.diskId()), writer);
+        Guest guest = Guest.plan(
+                directory.resolve(checked(spec.id())), spec, driver.isolation(), disk, parent.child(spec.id()));
+        synchronized (this) {
+            if (guests.containsKey(spec.id()) || usesDisk(spec.diskId())) {
+                throw new IOException("it is running already");
+            }
+            admission.admit(spec.id(), spec.memory(), limits.disk(), measure());
+            guests.put(spec.id(), guest);
+        }
+        try {
+            if (spec.newDisk()) {
+                disks.create(spec.diskId(), writer);
+            }
+            guest.start(driver, limits.processes());
+            watch(guest);
+        } catch (IOException | RuntimeException e) {
+            throw new IOException((e.getMessage() + "\n" + stop(spec.id()).console()).strip(), e);
+        }
+    }
+
+    Guest get(String id) throws MachineException {
+        Guest guest = guests.get(id);
+        if (guest == null) {
+            throw Guest.notRunning();
+        }
+        return guest;
+    }
+
+    boolean isRunning(String id) throws IOException {
+        Guest guest = guests.get(id);
+        return guest != null && guest.isRunning();
+    }
+
+    GuestEnding stop(String id) throws IOException {
+        Guest guest = guests.get(id);
+        if (guest == null) {
+            return new GuestEnding(0, null, "");
+        }
+        GuestEnding ending = guest.stop();
+        if (Files.exists(guest.disk())) {
+            disks.settle(guest.disk());
+        }
+        guests.remove(id);
+        admission.release(id);
+        return ending;
+    }
+
+    void deleteDisk(String diskId) throws IOException {
+        if (usesDisk(diskId)) {
+            throw new IOException("its disk is in use");
+        }
+        disks.delete(checked(diskId));
+    }
+
+    List<Guest> all() {
+        return List.copyOf(guests.values());
+    }
+
+    long freeDiskBytes() {
+        return Math.min(directory.toFile().getUsableSpace(), disks.usableBytes());
+    }
+
+    /** Guests that still run are left for the next helper. */
+    @Override
+    public void close() throws IOException {
+        if (guests.isEmpty()) {
+            parent.tryRemove();
+        }
+        disks.close();
+    }
+
+    private boolean usesDisk(String diskId) {
+        return guests.values().stream().anyMatch(guest -> guest.spec().diskId().equals(diskId));
+    }
+
+    private void watch(Guest guest) throws IOException {
+        guest.onExit(exits, () -> onExit.accept(guest.spec().id()));
+    }
+
+    private Admission.Measurement measure() throws IOException {
+        return new Admission.Measurement(
+                Host.totalMemory().bytes(),
+                Host.availableMemory().bytes(),
+                directory.toFile().getTotalSpace(),
+                freeDiskBytes());
+    }
+
+    private static String checked(String id) throws IOException {
+        if (!ID.matcher(id).matches()) {
+            throw new IOException("that is not an id");
+        }
+        return id;
+    }
+}

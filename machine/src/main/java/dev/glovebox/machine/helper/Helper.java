@@ -1,0 +1,69 @@
+package dev.glovebox.machine.helper;
+
+import dev.glovebox.machine.GuestLimits;
+import dev.glovebox.machine.drivers.Driver;
+import dev.glovebox.machine.images.Images;
+import dev.glovebox.machine.linux.Descriptor;
+import dev.glovebox.machine.linux.HostProcess;
+import dev.glovebox.machine.linux.MessageSocket;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * The root half of a Glovebox server. It starts the unprivileged half and answers it; when either ends, so does the
+ * other, while guests carry on until the next helper adopts them.
+ *
+ * <p>The process must have a mount namespace of its own, so that the disk pool is unmounted however it ends.
+ */
+public final class Helper implements AutoCloseable {
+    private final DataDirectory data;
+
+    private final Images images;
+    private final Driver driver;
+    private final Guests guests;
+    private final ScheduledExecutorService watchdog = Executors.newSingleThreadScheduledExecutor(
+            Thread.ofPlatform().name("watchdog").daemon().factory());
+    private final CompletableFuture<HostProcess> server = new CompletableFuture<>();
+
+    public Helper(Tenancy tenancy, Images images, Driver driver, GuestLimits limits, Capacity capacity)
+            throws IOException {
+        HostProcess.adoptOrphans();
+        this.data = tenancy.data();
+
+        this.images = images;
+        this.driver = driver;
+        this.guests = new Guests(data.machine(), driver, limits, capacity, InstantSource.system());
+        var _ = watchdog.scheduleWithFixedDelay(
+                new Watchdog(guests, capacity.diskReserve()), 0, Watchdog.PERIOD.toMillis(), TimeUnit.MILLISECONDS);
+    }
+
+    /** Returns the server's exit code. */
+    public int serve(Unprivileged program) throws IOException, InterruptedException {
+        MessageSocket.Pair pair = MessageSocket.pair();
+        HostProcess process;
+        try (Descriptor far = pair.far()) {
+            process = program.start(data, far);
+        }
+        server.complete(process);
+        try (MessageSocket near = pair.near()) {
+            new RequestLoop(near, guests, images, driver).run();
+        }
+        return process.finish(Duration.ofSeconds(10));
+    }
+
+    /** Asks the server to stop its sandboxes and end, now or as soon as it has been started. */
+    public void requestShutdown() {
+        var _ = server.thenAccept(process -> process.signal(HostProcess.SIGTERM));
+    }
+
+    @Override
+    public void close() throws IOException {
+        watchdog.close();
+        guests.close();
+    }
+}

@@ -1,0 +1,114 @@
+package dev.glovebox.machine.helper;
+
+import dev.glovebox.machine.GuestSpec;
+import dev.glovebox.machine.Image;
+import dev.glovebox.machine.ImageName;
+import dev.glovebox.machine.MachineException;
+import dev.glovebox.machine.drivers.Driver;
+import dev.glovebox.machine.images.Images;
+import dev.glovebox.machine.linux.Descriptor;
+import dev.glovebox.machine.linux.ErrnoException;
+import dev.glovebox.machine.linux.MessageSocket;
+import dev.glovebox.machine.protocol.Json;
+import dev.glovebox.machine.protocol.Reply;
+import dev.glovebox.machine.protocol.Request;
+import java.io.IOException;
+import java.nio.file.FileSystemException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** Answers the server, which may be in an attacker's hands: every request is checked here or below. */
+final class RequestLoop {
+    private static final int MAX_CONCURRENT_REQUESTS = 1024;
+    private static final int MAX_MESSAGE_CHARACTERS = 4000;
+
+    private final MessageSocket socket;
+    private final Guests guests;
+    private final Images images;
+    private final Driver driver;
+    private final Semaphore slots = new Semaphore(MAX_CONCURRENT_REQUESTS);
+    /** Platform threads, because requests block in native calls and enter namespaces. */
+    private final ExecutorService threads = Executors.newCachedThreadPool(
+            Thread.ofPlatform().name("request-", 0).daemon().factory());
+
+    RequestLoop(MessageSocket socket, Guests guests, Images images, Driver driver) {
+        this.socket = socket;
+        this.guests = guests;
+        this.images = images;
+        this.driver = driver;
+        guests.onExit(id -> send(Reply.Numbered.GUEST_EXITED, Reply.of(id), null));
+    }
+
+    /** Returns when the server has gone, and the guests that it was starting or stopping have had time to settle. */
+    void run() throws IOException, InterruptedException {
+        try {
+            for (MessageSocket.Message message; (message = socket.receive(false)) != null; ) {
+                Request.Numbered numbered = Json.read(message.bytes(), Request.Numbered.class);
+                slots.acquire();
+                threads.execute(() -> {
+                    try {
+                        answer(numbered.number(), numbered.request());
+                    } finally {
+                        slots.release();
+                    }
+                });
+            }
+        } catch (ErrnoException _) {
+            // A server that dies with answers unread resets the connection.
+        } finally {
+            threads.shutdown();
+            threads.awaitTermination(5, TimeUnit.SECONDS);
+        }
+    }
+
+    private void answer(long number, Request request) {
+        try {
+            Descriptor passed = null;
+            Reply reply = switch (request) {
+                case Request.PrepareImage(ImageName name) -> {
+                    Image image = images.prepare(name);
+                    driver.prepare(image.id());
+                    yield Reply.of(image);
+                }
+                case Request.DescribeImage(String imageId) -> Reply.of(images.describe(imageId));
+                case Request.Start(GuestSpec spec) -> {
+                    guests.start(spec);
+                    yield Reply.DONE;
+                }
+                case Request.OpenSocket(String guestId) -> {
+                    Guest guest = guests.get(guestId);
+                    passed = guest.openSocket();
+                    yield Reply.of(guest.agentAddress());
+                }
+                case Request.IsRunning(String guestId) -> Reply.of(Boolean.toString(guests.isRunning(guestId)));
+                case Request.Stop(String guestId) -> Reply.of(guests.stop(guestId));
+                case Request.DeleteDisk(String diskId) -> {
+                    guests.deleteDisk(diskId);
+                    yield Reply.DONE;
+                }
+            };
+            send(number, reply, passed);
+        } catch (MachineException | IOException | RuntimeException e) {
+            String message = e instanceof RuntimeException || e instanceof FileSystemException
+                    ? e.toString()
+                    : String.valueOf(e.getMessage());
+            MachineException.Kind kind =
+                    e instanceof MachineException refusal ? refusal.kind() : MachineException.Kind.FAILED;
+            send(
+                    number,
+                    Reply.failure(kind, message.substring(0, Math.min(message.length(), MAX_MESSAGE_CHARACTERS))),
+                    null);
+        }
+    }
+
+    private void send(long number, Reply reply, @Nullable Descriptor passed) {
+        try (passed) {
+            socket.send(Json.write(new Reply.Numbered(number, reply)), passed);
+        } catch (IOException _) {
+            // The server has gone, which ends the loop.
+        }
+    }
+}

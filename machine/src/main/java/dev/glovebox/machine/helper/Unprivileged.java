@@ -1,0 +1,54 @@
+package dev.glovebox.machine.helper;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.glovebox.machine.Machine;
+import dev.glovebox.machine.linux.Descriptor;
+import dev.glovebox.machine.linux.HostProcess;
+import dev.glovebox.machine.linux.Jail;
+import dev.glovebox.machine.linux.Program;
+import dev.glovebox.machine.linux.Stage;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A Java program to run as the data directory's own uid, in a jail where it can write {@link #DATA} and a small /tmp,
+ * and sees no other process.
+ *
+ * @param readable the directories that the command needs, which keep their paths
+ * @param input all that it gets on standard input; settings go here so that no secret is on a command line
+ */
+public record Unprivileged(List<String> command, List<Path> readable, String input, boolean bindsLowPort) {
+    public static final String DATA = "/data";
+
+    private static final Descriptor OWN_STDOUT = new Descriptor(1);
+    private static final Descriptor OWN_STDERR = new Descriptor(2);
+
+    /** @param helper the connection that it inherits, if any */
+    public HostProcess start(DataDirectory data, @Nullable Descriptor helper) throws IOException {
+        Path directory = data.server();
+        int uid = data.serverUid();
+        return Stage.run(() -> {
+            Jail jail = new Jail(uid);
+            jail.share(Path.of("/etc"), "/etc");
+            jail.mount("/proc", "proc", "hidepid=2");
+            jail.mount("/tmp", "tmpfs", "size=64m,mode=1777");
+            jail.give(directory, DATA);
+            for (Path path : readable) {
+                if (!path.startsWith("/usr")) {
+                    jail.share(path, path.toString());
+                }
+            }
+            try (Descriptor in = Descriptor.holding(input.getBytes(UTF_8))) {
+                Program program = new Program(
+                                jail.confine(command, bindsLowPort ? List.of("net_bind_service") : List.of()))
+                        .descriptor(0, in)
+                        .descriptor(1, OWN_STDOUT)
+                        .descriptor(2, OWN_STDERR);
+                return (helper == null ? program : program.descriptor(Machine.INHERITED_DESCRIPTOR, helper)).start();
+            }
+        });
+    }
+}

@@ -1,0 +1,118 @@
+package dev.glovebox.machine.images;
+
+import dev.glovebox.machine.Image;
+import dev.glovebox.machine.ImageName;
+import java.io.IOException;
+import java.io.Reader;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Properties;
+
+/** The base images, and the other parts that are fetched on first use. */
+public final class Images {
+    private static final int USER_ID = 1000;
+    private static final Cache.Recipe DEBIAN =
+            new Cache.Recipe("debian", "Debian 13, the base of every image", "debian.sh", Map.of());
+    private static final Cache.Recipe RUNSC =
+            new Cache.Recipe("runsc", "gVisor's runsc, from Debian 13", "runsc.sh", Map.of());
+    private static final Cache.Recipe KERNEL =
+            new Cache.Recipe("kernel", "the microVM kernel, from Debian 13", "kernel.sh", Map.of());
+
+    private final Cache cache;
+    private final Sources sources;
+
+    public Images(Cache cache, Sources sources) {
+        this.cache = cache;
+        this.sources = sources;
+    }
+
+    public Image prepare(ImageName name) throws IOException {
+        return build(name, false);
+    }
+
+    /** Gets today's packages, for the images that are built after this. */
+    public void rebuildBase() throws IOException {
+        cache.get(DEBIAN, true, sources::variables);
+    }
+
+    /** Makes a new build the current one. Sandboxes on an older build keep theirs. */
+    public Image rebuild(ImageName name) throws IOException {
+        return build(name, true);
+    }
+
+    public Optional<Image> find(ImageName name) throws IOException {
+        Optional<Path> build = cache.find(recipe(name));
+        return build.isEmpty()
+                ? Optional.empty()
+                : Optional.of(describe(build.get().getFileName().toString()));
+    }
+
+    public Image describe(String imageId) throws IOException {
+        Properties facts = new Properties();
+        try (Reader reader = Files.newBufferedReader(cache.build(imageId).resolve("image.properties"))) {
+            facts.load(reader);
+        }
+        return new Image(
+                imageId,
+                facts.getProperty("user"),
+                USER_ID,
+                USER_ID,
+                facts.getProperty("home"),
+                facts.getProperty("directory"),
+                facts.getProperty("path"));
+    }
+
+    /** The image as a directory, for gVisor. */
+    public Path tree(String imageId) throws IOException {
+        return cache.build(imageId).resolve("rootfs");
+    }
+
+    /** The image as an ext4 filesystem, for a microVM. */
+    public Path blockImage(String imageId) throws IOException {
+        Map<String, String> source = Map.of("TREE", tree(imageId).toString());
+        Cache.Recipe recipe =
+                new Cache.Recipe("block-" + imageId, "the microVM form of the image", "block.sh", Map.of());
+        return cache.get(recipe, false, () -> source).resolve("base.ext4");
+    }
+
+    public Path runsc(boolean rebuild) throws IOException {
+        return cache.get(RUNSC, rebuild, sources::variables).resolve("runsc");
+    }
+
+    /** A directory with {@code vmlinux}, and {@code modules} that sort in the order in which they load. */
+    public Path kernel(boolean rebuild) throws IOException {
+        return cache.get(KERNEL, rebuild, sources::variables);
+    }
+
+    private Image build(ImageName name, boolean rebuild) throws IOException {
+        Path build = cache.get(recipe(name), rebuild, () -> {
+            Map<String, String> context = new HashMap<>(sources.variables());
+            context.put(
+                    "BASE",
+                    cache.get(DEBIAN, false, sources::variables)
+                            .resolve("rootfs")
+                            .toString());
+            return context;
+        });
+        return describe(build.getFileName().toString());
+    }
+
+    private Cache.Recipe recipe(ImageName name) throws IOException {
+        return new Cache.Recipe(
+                name.shortName().replace(':', '-'),
+                "the image " + name.shortName(),
+                "image.sh",
+                Map.of(
+                        "BASE_RECIPE", Cache.key(DEBIAN),
+                        "GUEST_USER", name.isRuntime() ? "vercel-sandbox" : "ubuntu",
+                        "GUEST_UID", Integer.toString(USER_ID),
+                        "GUEST_HOME", name.isRuntime() ? "/home/vercel-sandbox" : "/vercel",
+                        "GUEST_DIRECTORY", name.isRuntime() ? "/vercel/sandbox" : "/vercel",
+                        "RUNTIMES", name.isRuntime() ? "/vercel/runtimes" : "/opt",
+                        "NODE", name.node() == 0 ? "" : Integer.toString(name.node()),
+                        "NEWER_PYTHON", name.newerPython() ? "yes" : ""));
+    }
+}

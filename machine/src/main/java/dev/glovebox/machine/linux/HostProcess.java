@@ -1,0 +1,133 @@
+package dev.glovebox.machine.linux;
+
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Optional;
+
+/** A process on the host, held by a pidfd, so that no call can reach another process that got its pid later. */
+public final class HostProcess implements AutoCloseable {
+    public static final int SIGKILL = 9;
+    public static final int SIGTERM = 15;
+
+    private static final int SYS_PIDFD_SEND_SIGNAL = 424;
+    private static final int SYS_PIDFD_OPEN = 434;
+    private static final int POLLIN = 1;
+    private static final int P_PIDFD = 3;
+    private static final int WNOHANG = 1;
+    private static final int WEXITED = 4;
+    private static final int CLD_EXITED = 1;
+    private static final int PR_SET_CHILD_SUBREAPER = 36;
+    private static final int ESRCH = 3;
+
+    /** What identifies a process across a restart of the helper, within one boot of the host. */
+    public record Identity(int pid, long startTicks) {}
+
+    private final int pid;
+    private final Descriptor handle;
+
+    private HostProcess(int pid, Descriptor handle) {
+        this.pid = pid;
+        this.handle = handle;
+    }
+
+    /** Makes the detached runtimes children of this process, so that it, and not init, reaps them. */
+    public static void adoptOrphans() throws ErrnoException {
+        Libc.call("become a subreaper", "prctl", PR_SET_CHILD_SUBREAPER, 1);
+    }
+
+    static HostProcess child(int pid) throws ErrnoException {
+        return new HostProcess(
+                pid, new Descriptor(Libc.call("watch process " + pid, "syscall", SYS_PIDFD_OPEN, pid, 0)));
+    }
+
+    public static Optional<HostProcess> find(int pid) throws ErrnoException {
+        try {
+            return Optional.of(child(pid));
+        } catch (ErrnoException e) {
+            if (e.errno() == ESRCH || !Files.exists(Path.of("/proc/" + pid))) {
+                return Optional.empty();
+            }
+            throw e;
+        }
+    }
+
+    public static Optional<HostProcess> find(Identity identity) throws ErrnoException {
+        Optional<HostProcess> found = find(identity.pid());
+        if (found.isPresent() && !found.get().identity().equals(identity)) {
+            found.get().close();
+            return Optional.empty();
+        }
+        return found;
+    }
+
+    public int pid() {
+        return pid;
+    }
+
+    public Identity identity() {
+        try {
+            String status = Files.readString(Path.of("/proc/" + pid + "/stat"), ISO_8859_1);
+            return new Identity(
+                    pid,
+                    Long.parseLong(status.substring(status.lastIndexOf(')') + 2).split(" ", -1)[19]));
+        } catch (IOException gone) {
+            return new Identity(pid, -1);
+        }
+    }
+
+    Descriptor handle() {
+        return handle;
+    }
+
+    /** Does nothing if the process has ended. */
+    public void signal(int signal) {
+        Libc.callUnchecked("syscall", SYS_PIDFD_SEND_SIGNAL, handle, signal, 0, 0);
+    }
+
+    public boolean awaitExit(Duration timeout) throws ErrnoException {
+        try (Arena arena = Arena.ofConfined()) {
+            return Libc.call(
+                            "wait for a process",
+                            "poll",
+                            arena.allocateFrom(JAVA_INT, handle.number(), POLLIN),
+                            1,
+                            timeout.toMillis())
+                    > 0;
+        }
+    }
+
+    /** The exit code of a child that has ended; 128 + n after signal n; -1 for any other process. */
+    public int reap() {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment information = arena.allocate(128, 8);
+            if (Libc.callUnchecked("waitid", P_PIDFD, handle, information, WEXITED | WNOHANG) != 0
+                    || information.get(JAVA_INT, 16) == 0) {
+                return -1;
+            }
+            return information.get(JAVA_INT, 24) + (information.get(JAVA_INT, 8) == CLD_EXITED ? 0 : 128);
+        }
+    }
+
+    /** Waits for a child, killing it at the deadline, and lets go of it. */
+    public int finish(Duration deadline) throws ErrnoException {
+        try (handle) {
+            if (!awaitExit(deadline)) {
+                signal(SIGKILL);
+                awaitExit(Duration.ofSeconds(30));
+            }
+            return reap();
+        }
+    }
+
+    @Override
+    public void close() {
+        handle.close();
+    }
+}

@@ -1,0 +1,85 @@
+package dev.glovebox.machine.linux;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Collectors;
+
+/**
+ * A root directory, built on a {@link Stage}, for a program that runs under a uid of its own with no way to gain
+ * privileges. It holds the host's programs and libraries, read-only, and whatever else is added.
+ */
+public final class Jail {
+    private static final Path ROOT = Stage.ROOT.resolve("jail");
+    private static final int CHARACTER_DEVICE = 0020000;
+
+    private final int uid;
+
+    public Jail(int uid) throws IOException {
+        this.uid = uid;
+        Mounts.mount("jail", ROOT, "tmpfs", Mounts.NO_SETUID, "size=1m,mode=755");
+        for (String name : List.of("/usr", "/bin", "/sbin", "/lib", "/lib64")) {
+            Path path = Path.of(name);
+            if (Files.isSymbolicLink(path)) {
+                Files.createSymbolicLink(outside(name), Files.readSymbolicLink(path));
+            } else if (Files.exists(path)) {
+                share(path, name);
+            }
+        }
+        for (String device : List.of("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")) {
+            addDevice(device);
+        }
+    }
+
+    public void share(Path source, String target) throws IOException {
+        Mounts.bind(source, outside(target), Mounts.READ_ONLY);
+    }
+
+    /** Shares a file or directory for writing, which makes it the program's own. */
+    public void give(Path source, String target) throws IOException {
+        Libc.call("hand over " + source, "lchown", source, uid, uid);
+        Mounts.bind(source, outside(target), Mounts.NO_EXECUTION);
+    }
+
+    public void addDevice(String device) throws IOException {
+        Path node = outside(device);
+        Files.createDirectories(requireNonNull(node.getParent()));
+        Libc.call(
+                "make " + device,
+                "mknod",
+                node,
+                CHARACTER_DEVICE | 0600,
+                Files.getAttribute(Path.of(device), "unix:rdev"));
+        Libc.call("hand over " + device, "lchown", node, uid, uid);
+    }
+
+    public void mount(String target, String type, String options) throws IOException {
+        Mounts.mount(type, outside(target), type, Mounts.NO_SETUID | Mounts.NO_DEVICES, options);
+    }
+
+    /** @param capabilities as setpriv names them; usually none */
+    public List<String> confine(List<String> command, List<String> capabilities) {
+        String kept = "-all" + capabilities.stream().map(name -> ",+" + name).collect(Collectors.joining());
+        List<String> confined = new ArrayList<>(List.of(
+                "chroot",
+                ROOT.toString(),
+                "setpriv",
+                "--reuid=" + uid,
+                "--regid=" + uid,
+                "--clear-groups",
+                "--no-new-privs",
+                "--bounding-set=" + kept,
+                "--inh-caps=" + kept,
+                "--ambient-caps=" + kept));
+        confined.addAll(command);
+        return confined;
+    }
+
+    private static Path outside(String path) {
+        return Path.of(ROOT + path);
+    }
+}

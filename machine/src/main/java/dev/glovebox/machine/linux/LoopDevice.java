@@ -1,0 +1,76 @@
+package dev.glovebox.machine.linux;
+
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Optional;
+
+/** A loop device that detaches itself once this handle is closed and nothing has it mounted. */
+public record LoopDevice(Path path, Descriptor device) implements AutoCloseable {
+    public static final int BLOCK_BYTES = 4096;
+
+    private static final int LOOP_GET_STATUS64 = 0x4C05;
+    private static final int LOOP_CONFIGURE = 0x4C0A;
+    private static final int LOOP_CTL_GET_FREE = 0x4C82;
+    private static final int AUTOCLEAR = 4;
+    private static final int DIRECT_IO = 16;
+    private static final int CONFIG_BYTES = 304;
+    private static final int FLAGS_OFFSET = 60;
+
+    /** Synchronized so that this process does not race itself for the free device; others still may. */
+    public static synchronized LoopDevice attach(Descriptor file) throws ErrnoException {
+        try (Arena arena = Arena.ofConfined();
+                Descriptor control = Descriptor.open(Path.of("/dev/loop-control"), Descriptor.READ_WRITE)) {
+            MemorySegment config = arena.allocate(CONFIG_BYTES, 8);
+            config.set(JAVA_INT, 0, file.number());
+            config.set(JAVA_INT, 4, BLOCK_BYTES);
+            config.set(JAVA_INT, FLAGS_OFFSET, AUTOCLEAR | DIRECT_IO);
+            for (int attempt = 0; ; attempt++) {
+                Path path = Path.of(
+                        "/dev/loop" + Libc.call("find a free loop device", "ioctl", control, LOOP_CTL_GET_FREE));
+                Descriptor device = Descriptor.open(path, Descriptor.READ_WRITE);
+                try {
+                    Libc.call("attach " + path, "ioctl", device, LOOP_CONFIGURE, config);
+                    return new LoopDevice(path, device);
+                } catch (ErrnoException e) {
+                    device.close();
+                    if (e.errno() != ErrnoException.EBUSY || attempt == 100) {
+                        throw e;
+                    }
+                }
+            }
+        }
+    }
+
+    /** The device that is attached to a file already, if any. */
+    public static Optional<LoopDevice> find(Path file) throws IOException {
+        Map<String, Object> wanted = Files.readAttributes(file, "unix:dev,ino");
+        try (Arena arena = Arena.ofConfined();
+                DirectoryStream<Path> names = Files.newDirectoryStream(Path.of("/sys/block"), "loop*")) {
+            MemorySegment status = arena.allocate(CONFIG_BYTES, 8);
+            for (Path name : names) {
+                Path path = Path.of("/dev").resolve(name.getFileName());
+                // A device that is detaching cannot be opened, and is not the one.
+                Descriptor device = new Descriptor(Libc.callUnchecked("open", path, Descriptor.CLOSE_ON_EXEC));
+                if (Libc.callUnchecked("ioctl", device, LOOP_GET_STATUS64, status) == 0
+                        && wanted.equals(Map.of("dev", status.get(JAVA_LONG, 0), "ino", status.get(JAVA_LONG, 8)))) {
+                    return Optional.of(new LoopDevice(path, device));
+                }
+                device.close();
+            }
+        }
+        return Optional.empty();
+    }
+
+    @Override
+    public void close() {
+        device.close();
+    }
+}

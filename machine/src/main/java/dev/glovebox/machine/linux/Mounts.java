@@ -1,0 +1,63 @@
+package dev.glovebox.machine.linux;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/** Mounts in the calling thread's mount namespace. */
+public final class Mounts {
+    public static final int READ_ONLY = 1;
+    public static final int NO_SETUID = 2;
+    public static final int NO_DEVICES = 4;
+    public static final int NO_EXECUTION = 8;
+    public static final int NO_ACCESS_TIMES = 1024;
+
+    private static final int REMOUNT = 32;
+    private static final int BIND = 4096;
+    private static final int DETACH = 2;
+    private static final int SYS_FSOPEN = 430;
+
+    private Mounts() {}
+
+    /** Makes the directory if it is missing. */
+    public static void mount(Object source, Path target, String type, int flags, String options) throws IOException {
+        Libc.call(
+                "mount %s at %s".formatted(type, target),
+                "mount",
+                source,
+                Files.createDirectories(target),
+                type,
+                flags,
+                options);
+    }
+
+    /** Makes the file or directory if it is missing. */
+    public static void bind(Path source, Path target, int flags) throws IOException {
+        if (Files.isDirectory(source)) {
+            Files.createDirectories(target);
+        } else if (!Files.exists(target)) {
+            Files.createDirectories(requireNonNull(target.getParent()));
+            Files.createFile(target);
+        }
+        Libc.call("bind " + source, "mount", source, target, null, BIND, null);
+        Libc.call(
+                "restrict " + source,
+                "mount",
+                null,
+                target,
+                null,
+                BIND | REMOUNT | NO_SETUID | NO_DEVICES | flags,
+                null);
+    }
+
+    /** Has the kernel load the filesystem's module if need be. */
+    public static void requireType(String type) throws ErrnoException {
+        new Descriptor(Libc.call("find it in this kernel", "syscall", SYS_FSOPEN, type, 1)).close();
+    }
+
+    public static void detach(Path target) throws ErrnoException {
+        Libc.call("unmount " + target, "umount2", target, DETACH);
+    }
+}

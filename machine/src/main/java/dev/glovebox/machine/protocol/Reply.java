@@ -1,0 +1,36 @@
+package dev.glovebox.machine.protocol;
+
+import dev.glovebox.machine.GuestEnding;
+import dev.glovebox.machine.Image;
+import dev.glovebox.machine.MachineException;
+import org.jspecify.annotations.Nullable;
+
+/** The helper's answer: the part that the request calls for, or a failure with its message as the text. */
+public record Reply(
+        MachineException.@Nullable Kind failure,
+        String text,
+        @Nullable Image image,
+        @Nullable GuestEnding ending) {
+    public static final Reply DONE = of("");
+
+    public static Reply of(String text) {
+        return new Reply(null, text, null, null);
+    }
+
+    public static Reply of(Image image) {
+        return new Reply(null, "", image, null);
+    }
+
+    public static Reply of(GuestEnding ending) {
+        return new Reply(null, "", null, ending);
+    }
+
+    public static Reply failure(MachineException.Kind kind, String message) {
+        return new Reply(kind, message, null, null);
+    }
+
+    public record Numbered(long number, Reply reply) {
+        /** Answers no request; the text is a guest's id. */
+        public static final long GUEST_EXITED = 0;
+    }
+}

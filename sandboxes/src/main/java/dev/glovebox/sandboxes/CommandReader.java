@@ -1,0 +1,65 @@
+package dev.glovebox.sandboxes;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.glovebox.sandboxes.agent.Frame;
+import dev.glovebox.store.Command;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** Replays a command's output from its first byte, follows it while it runs, and then tells how it ended. */
+public final class CommandReader implements AutoCloseable {
+    public sealed interface Event {}
+
+    public record Output(boolean stderr, ByteBuffer bytes) implements Event {}
+
+    /** Nothing happened for as long as the caller would wait. */
+    public record Silence() implements Event {}
+
+    public record Finished(Command command) implements Event {}
+
+    private final Progress progress;
+    private final @Nullable InputStream file;
+    private long offset;
+    private boolean noticeSent;
+
+    /** @param file null to pass over the output */
+    CommandReader(Progress progress, @Nullable InputStream file) {
+        this.progress = progress;
+        this.file = file;
+        this.offset = file == null ? Long.MAX_VALUE : 0;
+    }
+
+    public Command command() {
+        return progress.state().command();
+    }
+
+    public Event next(Duration patience) throws IOException, InterruptedException {
+        Progress.State state = progress.await(offset, patience);
+        if (file != null && offset < state.storedBytes()) {
+            Frame frame = Frame.read(file);
+            offset += Frame.HEADER_BYTES + frame.length();
+            return new Output(frame.type() == Frame.STDERR, frame.payload());
+        }
+        Command.Outcome outcome = state.command().outcome();
+        if (outcome == null) {
+            return new Silence();
+        }
+        // The official clients show only output and an exit code, so this is how their users learn of a limit.
+        if (file != null && outcome.notice() != null && !noticeSent) {
+            noticeSent = true;
+            return new Output(true, UTF_8.encode("glovebox: " + outcome.notice().message() + "\n"));
+        }
+        return new Finished(state.command());
+    }
+
+    @Override
+    public void close() throws IOException {
+        if (file != null) {
+            file.close();
+        }
+    }
+}

@@ -1,0 +1,255 @@
+package dev.glovebox.sandboxes;
+
+import dev.glovebox.machine.Image;
+import dev.glovebox.sandboxes.agent.Agent;
+import dev.glovebox.sandboxes.agent.GuestError;
+import dev.glovebox.sandboxes.agent.Link;
+import dev.glovebox.store.Command;
+import dev.glovebox.store.CommandTable;
+import dev.glovebox.store.Ids;
+import dev.glovebox.store.Sandbox;
+import java.io.BufferedInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The commands of one session. Their records and output can be read after it has stopped. */
+public final class Commands {
+    private static final int MAX_SIGNAL = 64;
+    /** SIGHUP, SIGINT, SIGQUIT, SIGKILL and SIGTERM. */
+    private static final Set<Integer> ENDING_SIGNALS = Set.of(1, 2, 3, 9, 15);
+
+    private static final int LIST_BATCH = 16;
+
+    /** @param complete false if the command is not reading, and took only part of the data */
+    public record StdinResult(long bytesWritten, boolean complete) {}
+
+    private final Node node;
+    private final Sandbox sandbox;
+    private final String sessionId;
+    private final Optional<LiveSession> liveIfAny;
+    private final Supplier<LiveSession> running;
+
+    Commands(Node node, Sandboxes.View view, Optional<LiveSession> liveIfAny, Supplier<LiveSession> running) {
+        this.node = node;
+        this.sandbox = view.sandbox();
+        this.sessionId = view.session().id();
+        this.liveIfAny = liveIfAny;
+        this.running = running;
+    }
+
+    public Command start(CommandRequest request) {
+        List<String> line = Stream.concat(Stream.of(request.program()), request.arguments().stream())
+                .toList();
+        Checks.commandLine(line);
+        Checks.environment(request.environment());
+        if (request.timeout() != null) {
+            Checks.timeout("timeout", request.timeout(), node.limits());
+        }
+        LiveSession live = running.get();
+        Instant now = node.clock().instant();
+        String directory = request.directory().isEmpty()
+                ? sandbox.directory()
+                : Checks.path(sandbox.directory(), request.directory());
+        Command command = new Command(
+                Ids.next("cmd", now),
+                sessionId,
+                request.program(),
+                request.arguments(),
+                directory,
+                request.withStdin(),
+                request.timeout(),
+                now,
+                null);
+        RunningCommand run = new RunningCommand(node, live, command);
+        live.admit(run, line.stream().mapToLong(String::length).sum());
+
+        Link link = null;
+        FileChannel file = null;
+        try {
+            link = live.agent().open();
+            node.database().commands().insert(command);
+            file = node.output().openForAppending(sandbox.id(), command.id());
+            Agent.User user = request.asRoot() ? Agent.User.ROOT : live.user();
+            try {
+                live.agent()
+                        .start(
+                                link,
+                                command.id(),
+                                user,
+                                directory,
+                                request.withStdin(),
+                                line,
+                                environment(live.image(), request, directory));
+            } catch (GuestError e) {
+                throw notStarted(command, e);
+            } catch (IOException cut) {
+                // It may be running. Only the agent can say, and a caller that got an error would run it again.
+                link.close();
+                link = null;
+            }
+            run.follow(file, link);
+            return command;
+        } catch (IOException | RuntimeException e) {
+            forget(run, link, file);
+            throw e instanceof IOException failure
+                    ? live.unreachable("start the command", failure)
+                    : (RuntimeException) e;
+        }
+    }
+
+    public Command get(String id) {
+        return node.database()
+                .commands()
+                .find(sessionId, id)
+                .orElseThrow(() -> new ApiException(ErrorCode.NOT_FOUND, "this session has no command '" + id + "'"));
+    }
+
+    /** Oldest first, and read from the database as it is consumed. */
+    public Stream<Command> all() {
+        CommandTable table = node.database().commands();
+        return Stream.iterate(
+                        table.after(sessionId, "", LIST_BATCH),
+                        batch -> !batch.isEmpty(),
+                        batch -> table.after(sessionId, batch.getLast().id(), LIST_BATCH))
+                .flatMap(List::stream);
+    }
+
+    public CommandReader read(String id, boolean withOutput) throws IOException {
+        // In this order, because a command is finished in the database before it leaves the live session.
+        Optional<Progress> live = inProgress(id).map(RunningCommand::progress);
+        Command stored = get(id);
+        Path file = node.output().file(sandbox.id(), stored.id());
+        // A power loss can take the file, or its end.
+        boolean exists = Files.exists(file);
+        Progress progress = live.isPresent() ? live.get() : new Progress(stored, exists ? Files.size(file) : 0);
+        if (!withOutput) {
+            return new CommandReader(progress, null);
+        }
+        return new CommandReader(
+                progress, exists ? new BufferedInputStream(Files.newInputStream(file)) : InputStream.nullInputStream());
+    }
+
+    /** Signals every process that the command started. Does nothing to a command that has finished. */
+    public Command signal(String id, int signal) {
+        if (signal < 1 || signal > MAX_SIGNAL) {
+            throw ApiException.badRequest("signal must be a Linux signal number, from 1 to " + MAX_SIGNAL);
+        }
+        if (get(id).outcome() == null) {
+            LiveSession live = running.get();
+            try {
+                live.agent().signal(id, signal, ENDING_SIGNALS.contains(signal));
+            } catch (GuestError _) {
+                // It finished meanwhile.
+            } catch (IOException e) {
+                throw live.unreachable("signal the command", e);
+            }
+        }
+        return get(id);
+    }
+
+    /** @param offset where the data belongs in the stream; what was written before is skipped. Null for its end. */
+    public StdinResult writeStdin(String id, @Nullable Long offset, byte[] data, boolean close) {
+        Command command = get(id);
+        if (!command.withStdin()) {
+            throw new ApiException(ErrorCode.COMMAND_STDIN_UNAVAILABLE, "the command was started without attachStdin");
+        }
+        ApiException closed = new ApiException(
+                ErrorCode.COMMAND_STDIN_UNAVAILABLE, "the command has finished, or its stdin is closed");
+        if (command.outcome() != null) {
+            throw closed;
+        }
+        LiveSession live = running.get();
+        try {
+            Agent.StdinProgress progress = live.agent().writeStdin(id, offset == null ? -1 : offset, data, close);
+            return switch (progress.error()) {
+                case 0 -> new StdinResult(progress.written(), true);
+                case GuestError.ETIMEDOUT -> new StdinResult(progress.written(), false);
+                case GuestError.ERANGE ->
+                    throw ApiException.badRequest(
+                            "offset %d is beyond the %d bytes written so far".formatted(offset, progress.written()));
+                default -> throw closed;
+            };
+        } catch (GuestError _) {
+            throw closed;
+        } catch (IOException e) {
+            throw live.unreachable("write to the command", e);
+        }
+    }
+
+    private Optional<RunningCommand> inProgress(String id) {
+        return liveIfAny.flatMap(live -> live.command(id));
+    }
+
+    private List<String> environment(Image image, CommandRequest request, String directory) {
+        String user = request.asRoot() ? "root" : image.user();
+        Map<String, String> variables = new TreeMap<>(Map.of(
+                "PATH",
+                image.path(),
+                "HOME",
+                request.asRoot() ? "/root" : image.home(),
+                "USER",
+                user,
+                "LOGNAME",
+                user,
+                "SHELL",
+                "/bin/bash",
+                "LANG",
+                "C.UTF-8",
+                "PWD",
+                directory));
+        if (request.asRoot()) {
+            variables.putAll(Map.of(
+                    "SUDO_USER",
+                    image.user(),
+                    "SUDO_UID",
+                    Integer.toString(image.uid()),
+                    "SUDO_GID",
+                    Integer.toString(image.gid())));
+        }
+        variables.putAll(sandbox.settings().environment());
+        variables.putAll(request.environment());
+        return variables.entrySet().stream()
+                .map(entry -> entry.getKey() + "=" + entry.getValue())
+                .toList();
+    }
+
+    private static ApiException notStarted(Command command, GuestError error) {
+        if (error.failedAt("cwd")) {
+            return new ApiException(
+                    ErrorCode.COMMAND_NOT_STARTED,
+                    "cannot enter the directory '%s': %s".formatted(command.directory(), error.getMessage()));
+        }
+        if (error.failedAt("exec") && error.errno() == GuestError.ENOENT) {
+            return new ApiException(
+                    ErrorCode.EXECUTABLE_NOT_FOUND,
+                    "cannot run '%s': executable file not found".formatted(command.program()));
+        }
+        return new ApiException(
+                ErrorCode.COMMAND_NOT_STARTED, "cannot run '%s': %s".formatted(command.program(), error.getMessage()));
+    }
+
+    private void forget(RunningCommand run, @Nullable Link link, @Nullable FileChannel file) {
+        try (link;
+                file) {
+            node.database().commands().delete(run.id());
+            Files.deleteIfExists(node.output().file(sandbox.id(), run.id()));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        } finally {
+            run.abandon();
+        }
+    }
+}

@@ -1,0 +1,352 @@
+package dev.glovebox.sandboxes;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.glovebox.machine.DataSize;
+import dev.glovebox.machine.GuestEnding;
+import dev.glovebox.machine.GuestSpec;
+import dev.glovebox.machine.Image;
+import dev.glovebox.machine.MachineException;
+import dev.glovebox.store.Command;
+import dev.glovebox.store.Database;
+import dev.glovebox.store.Ids;
+import dev.glovebox.store.Notice;
+import dev.glovebox.store.Project;
+import dev.glovebox.store.Sandbox;
+import dev.glovebox.store.Secret;
+import dev.glovebox.store.Session;
+import dev.glovebox.store.Status;
+import dev.glovebox.store.StopReason;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Boots and stops sessions.
+ *
+ * <p>A session goes {@code PENDING → RUNNING → STOPPING → STOPPED}, or ends as {@code FAILED} if its guest died or was
+ * killed for a limit. One that never ran is removed, with its sandbox if that is new too.
+ *
+ * <p>Every change of state holds the sandbox's lock from start to finish. That is why concurrent resumes give one
+ * session, and why a resume waits out a stop. Commands and file transfers take no lock: they find the {@link
+ * LiveSession}, which refuses them once a stop has begun, and the stop cuts their links.
+ *
+ * <p>Each state is in the database before the work that it announces, and every step can be repeated. So after a crash
+ * {@link #recover} needs no list of guests or disks: it adopts the sessions that still run and finishes the rest.
+ */
+final class Lifecycle {
+    private static final Logger LOG = LoggerFactory.getLogger(Lifecycle.class);
+    private static final Duration BOOT_DEADLINE = Duration.ofMinutes(2);
+    private static final Duration LAST_OUTPUT_PATIENCE = Duration.ofSeconds(2);
+    private static final int AGENT_KEY_BYTES = 32;
+
+    private final Node node;
+    private final Database database;
+    private final SandboxLocks locks = new SandboxLocks();
+    private final Map<String, LiveSession> sessions = new ConcurrentHashMap<>();
+    private volatile boolean shuttingDown;
+
+    Lifecycle(Node node) {
+        this.node = node;
+        this.database = node.database();
+        node.machine()
+                .onExit(id -> live(id).ifPresent(session -> {
+                    session.agent().close();
+                    Timers.now(() -> stop(id, StopReason.EXITED, null));
+                }));
+    }
+
+    SandboxLocks.Held lock(Project project, String name) {
+        return locks.lock(project, name);
+    }
+
+    Optional<LiveSession> live(String sessionId) {
+        return Optional.ofNullable(sessions.get(sessionId));
+    }
+
+    /** The caller holds the lock. A sandbox with no files is a new one, which this stores. */
+    void boot(Sandbox sandbox, Image image) {
+        Instant now = node.clock().instant();
+        String id = sandbox.hasFiles() ? Ids.next("sbx", now) : sandbox.sessionId();
+        database.atomically(() -> {
+            if (!sandbox.hasFiles()) {
+                database.sandboxes().insert(sandbox);
+            }
+            database.sessions().insert(id, sandbox, node.name(), new Secret(Ids.randomHex(AGENT_KEY_BYTES)), now);
+        });
+        Session session = database.sessions().find(id).orElseThrow();
+        LiveSession live = register(session, image);
+        try {
+            // After registering, so that a shutdown either sees this session or is seen by it.
+            if (shuttingDown) {
+                throw new ApiException(ErrorCode.SHUTTING_DOWN, "the server is shutting down");
+            }
+            node.machine()
+                    .start(new GuestSpec(
+                            id,
+                            sandbox.id(),
+                            !sandbox.hasFiles(),
+                            image.id(),
+                            session.vcpus(),
+                            DataSize.megabytes(session.memoryMegabytes())));
+            live.agent().configure(live.user(), node.limits().guest().processes(), node.clock(), BOOT_DEADLINE);
+            Instant started = node.clock().instant();
+            database.atomically(() -> {
+                database.sessions().markRunning(id, started);
+                database.sandboxes().setStatus(sandbox.id(), id, Status.RUNNING, true, started);
+            });
+            scheduleTimeout(id);
+        } catch (MachineException | IOException e) {
+            String console = discard(sandbox, id);
+            boolean full = e instanceof MachineException refusal && refusal.kind() == MachineException.Kind.HOST_FULL;
+            throw new ApiException(
+                    full ? ErrorCode.HOST_FULL : ErrorCode.SANDBOX_START_FAILED,
+                    "cannot start sandbox '%s': %s\n%s"
+                            .formatted(sandbox.name(), e.getMessage(), console)
+                            .strip(),
+                    e);
+        } catch (RuntimeException e) {
+            discard(sandbox, id);
+            throw e;
+        }
+    }
+
+    void scheduleTimeout(String sessionId) {
+        Instant deadline = database.sessions().find(sessionId).orElseThrow().deadline();
+        live(sessionId)
+                .ifPresent(live -> live.setTimeout(
+                        deadline,
+                        () -> whileUnfinished(sessionId, (sandbox, session) -> {
+                            // An extension may have got the lock first.
+                            if (session.deadline().equals(deadline)) {
+                                end(
+                                        sandbox,
+                                        session,
+                                        StopReason.TIMEOUT,
+                                        Limits.sessionTimedOut(session.timeout()),
+                                        sandbox.settings().persistent());
+                            }
+                        })));
+    }
+
+    /** Does nothing to a session that has ended. */
+    void stop(String sessionId, StopReason reason, @Nullable Notice notice) {
+        whileUnfinished(
+                sessionId,
+                (sandbox, session) ->
+                        end(sandbox, session, reason, notice, sandbox.settings().persistent()));
+    }
+
+    /** The caller holds the lock. */
+    void delete(Sandbox sandbox) {
+        database.sandboxes().markDeleting(sandbox.id());
+        try {
+            Optional<LiveSession> live = live(sandbox.sessionId());
+            live.ifPresent(session -> session.beginStop(null));
+            node.machine().stop(sandbox.sessionId());
+            live.ifPresent(session -> session.end(new Notice(null, "the sandbox was deleted")));
+            sessions.remove(sandbox.sessionId());
+            node.machine().deleteDisk(sandbox.id());
+            node.output().delete(sandbox.id());
+        } catch (MachineException | IOException e) {
+            throw new ApiException(
+                    ErrorCode.INTERNAL_ERROR,
+                    "cannot delete sandbox '%s': %s".formatted(sandbox.name(), e.getMessage()),
+                    e);
+        }
+        database.sandboxes().delete(sandbox.id());
+    }
+
+    /** Runs once, before any request. */
+    void recover() {
+        inParallel(database.sandboxes().beingDeleted(), this::delete);
+        inParallel(
+                database.sessions().unfinished(node.name()),
+                found -> whileUnfinished(found.id(), (sandbox, session) -> {
+                    if (session.status() == Status.PENDING) {
+                        discard(sandbox, session.id());
+                    } else if (!adopt(sandbox, session) || session.status() == Status.STOPPING) {
+                        StopReason reason = requireNonNullElse(session.stopReason(), StopReason.EXITED);
+                        end(sandbox, session, reason, null, sandbox.settings().persistent());
+                    } else {
+                        scheduleTimeout(session.id());
+                    }
+                }));
+    }
+
+    void shutDown() {
+        shuttingDown = true;
+        inParallel(
+                List.copyOf(sessions.keySet()),
+                id -> stop(id, StopReason.REQUESTED, new Notice(null, "the server was shut down")));
+    }
+
+    boolean isShuttingDown() {
+        return shuttingDown;
+    }
+
+    /** Returns whether the guest still runs. */
+    private boolean adopt(Sandbox sandbox, Session session) {
+        try {
+            LiveSession live = register(session, node.machine().describeImage(sandbox.imageId()));
+            if (!node.machine().isRunning(session.id())) {
+                live.agent().close();
+            }
+            for (Command command : database.commands().unfinished(session.id())) {
+                RunningCommand running = new RunningCommand(node, live, command);
+                live.admit(running, 0);
+                running.follow(node.output().openForAppending(sandbox.id(), command.id()), null);
+            }
+            return !live.agent().isClosed();
+        } catch (MachineException | IOException e) {
+            LOG.warn("cannot adopt session {}", session.id(), e);
+            return false;
+        }
+    }
+
+    private LiveSession register(Session session, Image image) {
+        LiveSession live =
+                new LiveSession(node, session, image, notice -> stop(session.id(), StopReason.ERROR, notice));
+        sessions.put(session.id(), live);
+        return live;
+    }
+
+    private void end(Sandbox sandbox, Session session, StopReason reason, @Nullable Notice given, boolean keepFiles) {
+        String id = session.id();
+        Instant asked = node.clock().instant();
+        Optional<LiveSession> live = live(id);
+        live.ifPresent(running -> running.beginStop(given));
+        database.atomically(() -> {
+            database.sessions().markStopping(id, reason, asked);
+            database.sandboxes().setStatus(sandbox.id(), id, Status.STOPPING, true, asked);
+        });
+        Notice notice =
+                live.isPresent() && reason != StopReason.EXITED ? shutDownGuest(live.get(), given, keepFiles) : given;
+
+        GuestEnding ending;
+        try {
+            ending = node.machine().stop(id);
+            if (!keepFiles) {
+                node.machine().deleteDisk(sandbox.id());
+            }
+        } catch (MachineException e) {
+            throw new ApiException(
+                    ErrorCode.INTERNAL_ERROR,
+                    "cannot stop sandbox '%s': %s".formatted(sandbox.name(), e.getMessage()),
+                    e);
+        }
+        Notice last = explain(session, reason, ending, notice);
+        live.ifPresent(running -> running.end(last));
+        StopReason lastReason = ending.cause() != null ? StopReason.ERROR : reason;
+        Status status =
+                lastReason == StopReason.ERROR || lastReason == StopReason.EXITED ? Status.FAILED : Status.STOPPED;
+        Instant now = node.clock().instant();
+        Duration cpu = Duration.ofMillis(ending.cpuMillis());
+        database.atomically(() -> {
+            database.commands()
+                    .unfinished(id)
+                    .forEach(command -> database.commands()
+                            .finish(command.id(), new Command.Outcome(RunningCommand.KILLED, now, last)));
+            database.sessions().markEnded(id, status, lastReason, last, cpu, now);
+            database.sandboxes().setStatus(sandbox.id(), id, status, keepFiles, now);
+            database.sandboxes()
+                    .addUsage(sandbox.id(), cpu, Duration.between(requireNonNullElse(session.startedAt(), now), now));
+        });
+        sessions.remove(id);
+    }
+
+    /** Returns the notice for the session, which says so if files may have been lost. */
+    private static @Nullable Notice shutDownGuest(LiveSession live, @Nullable Notice notice, boolean keepFiles) {
+        try {
+            live.agent().shutDown(keepFiles);
+            live.awaitCommands(LAST_OUTPUT_PATIENCE);
+            return notice;
+        } catch (IOException e) {
+            String warning = "the guest did not confirm its shutdown, so writes that it had not synced may be lost";
+            if (!keepFiles) {
+                return notice;
+            }
+            return notice == null
+                    ? new Notice(null, warning)
+                    : new Notice(notice.limit(), notice.message() + "; " + warning);
+        }
+    }
+
+    private @Nullable Notice explain(Session session, StopReason reason, GuestEnding ending, @Nullable Notice notice) {
+        if (ending.cause() == null) {
+            if (reason != StopReason.EXITED) {
+                return notice;
+            }
+            LOG.warn("the guest of session {} ended by itself. Its console ends:\n{}", session.id(), ending.console());
+            return new Notice(null, "the sandbox's kernel ended unexpectedly");
+        }
+        Notice limit = switch (ending.cause()) {
+            case MEMORY -> node.limits().memoryReached(session);
+            case PROCESSES -> node.limits().processesReached();
+            case HOST_DISK -> node.limits().hostDiskReached();
+        };
+        return new Notice(limit.limit(), limit.message() + ", so the sandbox was stopped");
+    }
+
+    /** Removes a session that never ran. Returns the end of its console. */
+    private String discard(Sandbox sandbox, String sessionId) {
+        try {
+            live(sessionId).ifPresent(live -> live.end(null));
+            String console = node.machine().stop(sessionId).console();
+            if (sandbox.hasFiles()) {
+                database.sessions().delete(sessionId);
+            } else {
+                delete(sandbox);
+            }
+            return console;
+        } catch (MachineException e) {
+            throw new ApiException(
+                    ErrorCode.INTERNAL_ERROR,
+                    "cannot clear away sandbox '%s': %s".formatted(sandbox.name(), e.getMessage()),
+                    e);
+        } finally {
+            sessions.remove(sessionId);
+        }
+    }
+
+    /** Takes the lock, and gives the action the records as they are then. */
+    private void whileUnfinished(String sessionId, BiConsumer<Sandbox, Session> action) {
+        database.sessions()
+                .find(sessionId)
+                .flatMap(session -> database.sandboxes().find(session.sandboxId()))
+                .ifPresent(before -> {
+                    try (var _ = lock(before.project(), before.name())) {
+                        database.sessions()
+                                .find(sessionId)
+                                .filter(session -> session.stoppedAt() == null)
+                                .ifPresent(session -> action.accept(
+                                        database.sandboxes()
+                                                .find(session.sandboxId())
+                                                .orElseThrow(),
+                                        session));
+                    }
+                });
+    }
+
+    /** Tries every item; a failure is logged. */
+    private static <T> void inParallel(List<T> items, Consumer<T> action) {
+        try {
+            for (Thread thread : items.stream()
+                    .map(item -> Timers.now(() -> action.accept(item)))
+                    .toList()) {
+                thread.join();
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

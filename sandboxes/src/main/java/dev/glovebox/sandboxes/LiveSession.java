@@ -1,0 +1,146 @@
+package dev.glovebox.sandboxes;
+
+import dev.glovebox.machine.Image;
+import dev.glovebox.sandboxes.agent.Agent;
+import dev.glovebox.store.Notice;
+import dev.glovebox.store.Session;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** What a session has in memory while its guest may be running. All of it can be rebuilt from the database. */
+final class LiveSession {
+    /** What each command costs against the session's output, so that silent ones are bounded too. */
+    private static final int COMMAND_RECORD_BYTES = 4096;
+
+    private final Node node;
+    private final Session session;
+    private final Image image;
+    private final Agent agent;
+    private final Consumer<Notice> onDefiance;
+    private final Map<String, RunningCommand> commands = new ConcurrentHashMap<>();
+    private final AtomicLong outputBytes = new AtomicLong();
+    private final CompletableFuture<Optional<Notice>> ending = new CompletableFuture<>();
+
+    // Guarded by this.
+    private boolean stopping;
+    private @Nullable Notice stopNotice;
+    private Runnable cancelTimeout = () -> {};
+
+    /** @param onDefiance stops the session, when the guest does not do as it is told */
+    LiveSession(Node node, Session session, Image image, Consumer<Notice> onDefiance) {
+        this.node = node;
+        this.session = session;
+        this.image = image;
+        this.agent = new Agent(node.machine(), session.id(), session.agentKey());
+        this.onDefiance = onDefiance;
+    }
+
+    /** As it was when it began. */
+    Session session() {
+        return session;
+    }
+
+    Image image() {
+        return image;
+    }
+
+    Agent agent() {
+        return agent;
+    }
+
+    Agent.User user() {
+        return new Agent.User(image.user(), image.uid(), image.gid());
+    }
+
+    synchronized void setTimeout(Instant deadline, Runnable action) {
+        cancelTimeout.run();
+        cancelTimeout = node.timers().at(deadline, action);
+    }
+
+    synchronized void admit(RunningCommand command, long recordBytes) {
+        if (stopping) {
+            throw stoppingError();
+        }
+        if (commands.size() >= Limits.CONCURRENT_COMMANDS) {
+            throw new ApiException(
+                    ErrorCode.LIMIT_REACHED,
+                    "a session may run at most " + Limits.CONCURRENT_COMMANDS + " commands at once");
+        }
+        if (!chargeOutput(COMMAND_RECORD_BYTES + recordBytes)) {
+            throw new ApiException(
+                    ErrorCode.LIMIT_REACHED,
+                    node.limits().sessionOutputReached().message());
+        }
+        commands.put(command.id(), command);
+    }
+
+    void release(RunningCommand command) {
+        commands.remove(command.id());
+    }
+
+    Optional<RunningCommand> command(String id) {
+        return Optional.ofNullable(commands.get(id));
+    }
+
+    /** Returns whether that much more output may be kept. */
+    boolean chargeOutput(long bytes) {
+        return outputBytes.addAndGet(bytes) <= node.limits().sessionOutput().bytes();
+    }
+
+    void defied(Notice notice) {
+        onDefiance.accept(notice);
+    }
+
+    /** @param notice for the commands that the stop is about to kill */
+    synchronized void beginStop(@Nullable Notice notice) {
+        stopping = true;
+        stopNotice = notice;
+        cancelTimeout.run();
+    }
+
+    synchronized @Nullable Notice stopNotice() {
+        return stopNotice;
+    }
+
+    void awaitCommands(Duration patience) {
+        CompletableFuture.allOf(
+                        commands.values().stream().map(RunningCommand::done).toArray(CompletableFuture<?>[]::new))
+                .completeOnTimeout(null, patience.toMillis(), TimeUnit.MILLISECONDS)
+                .join();
+    }
+
+    /** The guest is gone. Commands that had not finished do so now, with this notice. */
+    void end(@Nullable Notice notice) {
+        agent.close();
+        ending.complete(Optional.ofNullable(notice));
+        awaitCommands(Duration.ofSeconds(30));
+    }
+
+    @Nullable
+    Notice awaitEnd() {
+        return ending.join().orElse(null);
+    }
+
+    /** What to tell a caller whose operation on the agent failed. */
+    synchronized ApiException unreachable(String action, IOException cause) {
+        return stopping || agent.isClosed()
+                ? stoppingError()
+                : new ApiException(
+                        ErrorCode.SANDBOX_UNREACHABLE,
+                        "cannot %s: the sandbox does not answer (%s)".formatted(action, cause.getMessage()),
+                        cause);
+    }
+
+    static ApiException stoppingError() {
+        return new ApiException(ErrorCode.SANDBOX_STOPPING, "the sandbox is stopping");
+    }
+}

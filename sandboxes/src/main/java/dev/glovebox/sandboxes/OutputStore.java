@@ -1,0 +1,62 @@
+package dev.glovebox.sandboxes;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.glovebox.sandboxes.agent.Frame;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+
+/**
+ * Where commands' output is kept: a directory for each sandbox and a file for each command. A file holds the agent's
+ * stdout and stderr frames as they came, so its length is the offset at which to ask the agent for more.
+ */
+final class OutputStore {
+    private final Path root;
+
+    OutputStore(Path root) {
+        this.root = root;
+    }
+
+    Path file(String sandboxId, String commandId) {
+        return root.resolve(sandboxId).resolve(commandId + ".v1");
+    }
+
+    /** Opens the file at the end of its last whole frame, since a crash may have left part of one. */
+    FileChannel openForAppending(String sandboxId, String commandId) throws IOException {
+        Files.createDirectories(root.resolve(sandboxId));
+        FileChannel file = FileChannel.open(
+                file(sandboxId, commandId),
+                StandardOpenOption.CREATE,
+                StandardOpenOption.READ,
+                StandardOpenOption.WRITE);
+        long end = 0;
+        ByteBuffer header = ByteBuffer.allocate(Frame.HEADER_BYTES);
+        while (file.read(header.clear(), end) == Frame.HEADER_BYTES
+                && header.getInt(1) > 0
+                && end + Frame.HEADER_BYTES + header.getInt(1) <= file.size()) {
+            end += Frame.HEADER_BYTES + header.getInt(1);
+        }
+        return file.truncate(end).position(end);
+    }
+
+    long freeBytes() {
+        return requireNonNull(root.getParent()).toFile().getUsableSpace();
+    }
+
+    void delete(String sandboxId) throws IOException {
+        Path directory = root.resolve(sandboxId);
+        if (Files.exists(directory)) {
+            try (DirectoryStream<Path> files = Files.newDirectoryStream(directory)) {
+                for (Path file : files) {
+                    Files.delete(file);
+                }
+            }
+            Files.delete(directory);
+        }
+    }
+}

@@ -1,0 +1,295 @@
+package dev.glovebox.sandboxes;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.glovebox.machine.GuestLimits;
+import dev.glovebox.machine.Image;
+import dev.glovebox.machine.ImageName;
+import dev.glovebox.machine.Machine;
+import dev.glovebox.machine.MachineException;
+import dev.glovebox.store.Database;
+import dev.glovebox.store.Ids;
+import dev.glovebox.store.Page;
+import dev.glovebox.store.Project;
+import dev.glovebox.store.Sandbox;
+import dev.glovebox.store.SandboxSettings;
+import dev.glovebox.store.SandboxTable;
+import dev.glovebox.store.Session;
+import dev.glovebox.store.Status;
+import dev.glovebox.store.StopReason;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/** The public interface to sandboxes. Every call names a project, and finds nothing of another's. */
+public final class Sandboxes {
+    private static final String NODE = "local";
+    private static final int DEFAULT_VCPUS = 2;
+    private static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(5);
+
+    /** A sandbox with one of its sessions. Only this class can make one, so holding it proves the owner was checked. */
+    public static final class View {
+        private final Sandbox sandbox;
+        private final Session session;
+
+        private View(Sandbox sandbox, Session session) {
+            this.sandbox = sandbox;
+            this.session = session;
+        }
+
+        public Sandbox sandbox() {
+            return sandbox;
+        }
+
+        public Session session() {
+            return session;
+        }
+    }
+
+    public record Resumed(View view, boolean booted) {}
+
+    private final Node node;
+    private final Database database;
+    private final Lifecycle lifecycle;
+
+    /** Adopts or clears away whatever an earlier server left. */
+    public Sandboxes(Machine machine, Database database, Path directory, Limits limits, InstantSource clock) {
+        this.node = new Node(
+                NODE,
+                machine,
+                database,
+                new OutputStore(directory.resolve("output")),
+                limits,
+                clock,
+                new Timers(clock));
+        this.database = database;
+        this.lifecycle = new Lifecycle(node);
+        lifecycle.recover();
+    }
+
+    public SandboxSettings defaults() {
+        int vcpus = Math.min(DEFAULT_VCPUS, node.limits().guest().vcpus());
+        return new SandboxSettings(
+                true,
+                vcpus,
+                vcpus * GuestLimits.MEGABYTES_PER_VCPU,
+                Math.min(DEFAULT_TIMEOUT.toMillis(), node.limits().maxTimeoutMillis()),
+                Map.of(),
+                Map.of(),
+                SandboxSettings.NetworkMode.ALLOW_ALL);
+    }
+
+    /** @param requestedName null for a generated one */
+    public View create(Project project, @Nullable String requestedName, ImageName imageName, SandboxSettings settings) {
+        String name = requestedName != null ? requestedName : "sandbox-" + Ids.randomHex(8);
+        Checks.name(name);
+        Checks.settings(settings, node.limits());
+        Image image;
+        try {
+            image = node.machine().prepareImage(imageName);
+        } catch (MachineException e) {
+            throw new ApiException(ErrorCode.SANDBOX_START_FAILED, e.getMessage(), e);
+        }
+        try (var _ = lifecycle.lock(project, name)) {
+            if (database.sandboxes().find(project, name).isPresent()) {
+                throw new ApiException(
+                        ErrorCode.SANDBOX_ALREADY_EXISTS, "this project has a sandbox named '" + name + "' already");
+            }
+            Instant now = node.clock().instant();
+            lifecycle.boot(
+                    new Sandbox(
+                            Ids.next("box", now),
+                            project,
+                            name,
+                            imageName.reference(),
+                            image.id(),
+                            image.directory(),
+                            settings,
+                            false,
+                            Ids.next("sbx", now),
+                            Status.PENDING,
+                            now,
+                            now,
+                            now,
+                            Duration.ZERO,
+                            Duration.ZERO),
+                    image);
+            return get(project, name);
+        }
+    }
+
+    public View get(Project project, String name) {
+        return database.sandboxes()
+                .find(project, name)
+                .flatMap(sandbox ->
+                        database.sessions().find(sandbox.sessionId()).map(session -> new View(sandbox, session)))
+                .orElseThrow(() ->
+                        new ApiException(ErrorCode.NOT_FOUND, "this project has no sandbox named '" + name + "'"));
+    }
+
+    public View session(Project project, String sessionId) {
+        return database.sessions()
+                .find(sessionId)
+                .flatMap(this::withSandbox)
+                .filter(view -> view.sandbox().project().equals(project))
+                .orElseThrow(
+                        () -> new ApiException(ErrorCode.NOT_FOUND, "this project has no session '" + sessionId + "'"));
+    }
+
+    public Page<View> list(
+            Project project, SandboxTable.Filter filter, SandboxTable.Order order, Page.Request request) {
+        Page<Sandbox> page = database.sandboxes().list(project, filter, order, request);
+        return new Page<>(
+                page.items().stream()
+                        .flatMap(
+                                sandbox -> database
+                                        .sessions()
+                                        .find(sandbox.sessionId())
+                                        .map(session -> new View(sandbox, session))
+                                        .stream())
+                        .toList(),
+                page.next());
+    }
+
+    /** @param name null for the sessions of all the project's sandboxes */
+    public Page<View> sessions(Project project, @Nullable String name, Page.Request request) {
+        Page<Session> page = database.sessions()
+                .list(
+                        project,
+                        name == null ? null : get(project, name).sandbox().id(),
+                        request);
+        return new Page<>(
+                page.items().stream()
+                        .flatMap(session -> withSandbox(session).stream())
+                        .toList(),
+                page.next());
+    }
+
+    /** @param beforeBoot runs only if a session is about to be started, and may refuse that */
+    public Resumed resume(Project project, String name, Runnable beforeBoot) {
+        try (var _ = lifecycle.lock(project, name)) {
+            View view = get(project, name);
+            String sessionId = view.session().id();
+            if (view.session().status() == Status.RUNNING
+                    && lifecycle
+                            .live(sessionId)
+                            .filter(live -> !live.agent().isClosed())
+                            .isPresent()) {
+                return new Resumed(view, false);
+            }
+            beforeBoot.run();
+            // Its guest has just died, or an earlier stop failed part of the way.
+            lifecycle.stop(sessionId, requireNonNullElse(view.session().stopReason(), StopReason.EXITED), null);
+            view = get(project, name);
+            if (!view.sandbox().hasFiles()) {
+                throw new ApiException(
+                        ErrorCode.SNAPSHOT_NOT_FOUND,
+                        "sandbox '" + name + "' was not persistent, so it has no files to resume from"
+                                + because(view.session()));
+            }
+            try {
+                lifecycle.boot(
+                        view.sandbox(),
+                        node.machine().describeImage(view.sandbox().imageId()));
+            } catch (MachineException e) {
+                throw new ApiException(
+                        ErrorCode.SANDBOX_START_FAILED,
+                        "cannot start sandbox '%s': %s".formatted(name, e.getMessage()),
+                        e);
+            }
+            return new Resumed(get(project, name), true);
+        }
+    }
+
+    /** Resources and the timeout apply from the next session. */
+    public View update(Project project, String name, UnaryOperator<SandboxSettings> change) {
+        try (var _ = lifecycle.lock(project, name)) {
+            Sandbox sandbox = get(project, name).sandbox();
+            SandboxSettings settings = change.apply(sandbox.settings());
+            Checks.settings(settings, node.limits());
+            database.sandboxes()
+                    .setSettings(sandbox.id(), settings, node.clock().instant());
+            return get(project, name);
+        }
+    }
+
+    public View extendTimeout(View view, Duration extension) {
+        Project project = view.sandbox().project();
+        Checks.timeout("duration", extension, node.limits());
+        try (var _ = lifecycle.lock(project, view.sandbox().name())) {
+            View current = session(project, view.session().id());
+            running(current);
+            Duration timeout = current.session().timeout().plus(extension);
+            Checks.timeout("the extended timeout", timeout, node.limits());
+            database.sessions()
+                    .setTimeout(current.session().id(), timeout, node.clock().instant());
+            lifecycle.scheduleTimeout(current.session().id());
+            return session(project, current.session().id());
+        }
+    }
+
+    public View setNetwork(View view, SandboxSettings.NetworkMode mode) {
+        running(view);
+        return update(view.sandbox().project(), view.sandbox().name(), settings -> settings.withNetwork(mode));
+    }
+
+    public View stop(View view) {
+        lifecycle.stop(view.session().id(), StopReason.REQUESTED, null);
+        return session(view.sandbox().project(), view.session().id());
+    }
+
+    /** Returns the sandbox as it was last. */
+    public View delete(Project project, String name) {
+        try (var _ = lifecycle.lock(project, name)) {
+            View view = get(project, name);
+            lifecycle.delete(view.sandbox());
+            return view;
+        }
+    }
+
+    public Commands commands(View view) {
+        return new Commands(node, view, lifecycle.live(view.session().id()), () -> running(view));
+    }
+
+    public GuestFiles files(View view) {
+        return new GuestFiles(running(view), node.limits());
+    }
+
+    /** Stops every session, keeping the files of persistent sandboxes, and refuses new ones. */
+    public void shutDown() {
+        lifecycle.shutDown();
+    }
+
+    public boolean isShuttingDown() {
+        return lifecycle.isShuttingDown();
+    }
+
+    private Optional<View> withSandbox(Session session) {
+        return database.sandboxes().find(session.sandboxId()).map(sandbox -> new View(sandbox, session));
+    }
+
+    private LiveSession running(View view) {
+        Session session = view.session();
+        if (session.stoppedAt() != null) {
+            throw new ApiException(
+                    ErrorCode.SANDBOX_STOPPED,
+                    "this session of sandbox '" + view.sandbox().name() + "' has stopped" + because(session));
+        }
+        if (session.status() == Status.PENDING) {
+            throw new ApiException(ErrorCode.SANDBOX_UNREACHABLE, "the sandbox is still starting");
+        }
+        return lifecycle
+                .live(session.id())
+                .filter(_ -> session.status() == Status.RUNNING)
+                .orElseThrow(LiveSession::stoppingError);
+    }
+
+    private static String because(Session session) {
+        return session.notice() == null ? "" : ": " + session.notice().message();
+    }
+}

@@ -1,0 +1,37 @@
+package dev.glovebox.sandboxes;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Runs actions at set times, each on a virtual thread of its own. */
+final class Timers {
+    private static final Logger LOG = LoggerFactory.getLogger(Timers.class);
+
+    private final InstantSource clock;
+    private final ScheduledThreadPoolExecutor scheduler = new ScheduledThreadPoolExecutor(
+            1, Thread.ofPlatform().name("timers").daemon().factory());
+
+    Timers(InstantSource clock) {
+        this.clock = clock;
+        scheduler.setRemoveOnCancelPolicy(true);
+    }
+
+    /** Returns what cancels it. */
+    Runnable at(Instant when, Runnable action) {
+        Future<?> timer = scheduler.schedule(
+                () -> now(action), Duration.between(clock.instant(), when).toNanos(), TimeUnit.NANOSECONDS);
+        return () -> timer.cancel(false);
+    }
+
+    static Thread now(Runnable action) {
+        return Thread.ofVirtual()
+                .uncaughtExceptionHandler((_, e) -> LOG.error("a background task failed", e))
+                .start(action);
+    }
+}

@@ -1,0 +1,173 @@
+package dev.glovebox.sandboxes.agent;
+
+import dev.glovebox.machine.Machine;
+import dev.glovebox.machine.MachineException;
+import dev.glovebox.store.Secret;
+import java.io.IOException;
+import java.net.SocketException;
+import java.net.SocketTimeoutException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.LockSupport;
+
+/** The host's side of the protocol in guest/wire.h, for one guest. Everything that it reads may be hostile. */
+public final class Agent {
+    public static final int PORT = 26661;
+
+    private static final byte[] MAGIC = {'G', 'B', 'X', 1};
+    private static final Duration PATIENCE = Duration.ofSeconds(60);
+    private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(20);
+    /** Short, because a booting kernel drops the first packet and TCP would wait a second to send another. */
+    private static final Duration BOOT_CONNECT_TIMEOUT = Duration.ofMillis(200);
+
+    public record User(String name, int uid, int gid) {
+        public static final User ROOT = new User("root", 0, 0);
+    }
+
+    /** @param error 0 if all was written, otherwise why not */
+    public record StdinProgress(long written, int error) {}
+
+    private final Machine machine;
+    private final String guestId;
+    private final byte[] key;
+    private final Set<Link> links = ConcurrentHashMap.newKeySet();
+    private volatile boolean closed;
+
+    public Agent(Machine machine, String guestId, Secret key) {
+        this.machine = machine;
+        this.guestId = guestId;
+        this.key = HexFormat.of().parseHex(key.reveal());
+    }
+
+    /** Waits for a new guest's agent to answer, and gives it its key, limits and clock. */
+    public void configure(User user, int maxProcesses, InstantSource clock, Duration patience) throws IOException {
+        Instant deadline = clock.instant().plus(patience);
+        while (true) {
+            try (Link link = open(BOOT_CONNECT_TIMEOUT)) {
+                link.send(Frame.of(Frame.CONFIGURE, maxProcesses, user, clock.millis())
+                        .encode());
+                link.expectOk();
+                return;
+            } catch (SocketException | SocketTimeoutException e) {
+                if (clock.instant().isAfter(deadline)) {
+                    throw new IOException("it did not boot within " + patience.toSeconds() + " s", e);
+                }
+                LockSupport.parkNanos(Duration.ofMillis(2).toNanos());
+            }
+        }
+    }
+
+    /** A connection on which nothing has been asked yet, so a failure here means that nothing happened. */
+    public Link open() throws IOException {
+        return open(CONNECT_TIMEOUT);
+    }
+
+    /** Afterwards the link carries the command's frames from the first. */
+    public void start(
+            Link link,
+            String commandId,
+            User user,
+            String directory,
+            boolean withStdin,
+            List<String> line,
+            List<String> environment)
+            throws IOException {
+        link.send(Frame.of(Frame.START, commandId, user, directory, withStdin, line, environment)
+                .encode());
+        link.expectOk();
+        link.setPatience(Duration.ZERO);
+    }
+
+    /** A link that carries the command's frames from the offset on. */
+    public Link attach(String commandId, long offset) throws IOException {
+        Link link = request(Frame.of(Frame.ATTACH, commandId, offset));
+        try {
+            link.expectOk();
+            link.setPatience(Duration.ZERO);
+            return link;
+        } catch (IOException e) {
+            link.close();
+            throw e;
+        }
+    }
+
+    /** @param endsCommand whether to kill what is left of the command once its first process has ended */
+    public void signal(String commandId, int signal, boolean endsCommand) throws IOException {
+        try (Link link = request(Frame.of(Frame.SIGNAL, commandId, signal, endsCommand))) {
+            link.expectOk();
+        }
+    }
+
+    /** @param offset where the data belongs in the stream, so that a repeat writes nothing twice; -1 for its end */
+    public StdinProgress writeStdin(String commandId, long offset, byte[] data, boolean close) throws IOException {
+        try (Link link = request(Frame.of(Frame.STDIN, commandId, offset, close, data))) {
+            ByteBuffer reply = link.receive().expect(Frame.OK, 12);
+            return new StdinProgress(Math.clamp(reply.getLong(), 0, 1L << 52), reply.getInt());
+        }
+    }
+
+    public FileLink files(User user) throws IOException {
+        return new FileLink(request(Frame.of(Frame.FILES, user)));
+    }
+
+    /** Kills every program in the guest and, if its files are to be kept, writes them out. */
+    public void shutDown(boolean keepFiles) throws IOException {
+        try (Link link = request(Frame.of(Frame.SHUTDOWN, keepFiles))) {
+            link.expectOk();
+        }
+    }
+
+    /** Fails every operation, present and future. */
+    public void close() {
+        closed = true;
+        links.forEach(Link::abort);
+    }
+
+    public boolean isClosed() {
+        return closed;
+    }
+
+    private Link request(Frame frame) throws IOException {
+        Link link = open();
+        try {
+            link.send(frame.encode());
+            return link;
+        } catch (IOException e) {
+            link.close();
+            throw e;
+        }
+    }
+
+    private Link open(Duration timeout) throws IOException {
+        requireOpen();
+        Link link;
+        try {
+            link = new Link(machine.connect(guestId, PORT, timeout), links::remove);
+        } catch (MachineException e) {
+            throw new IOException(e.getMessage(), e);
+        }
+        links.add(link);
+        try {
+            // Again, because close may have run before this link was listed.
+            requireOpen();
+            link.setPatience(PATIENCE);
+            link.send(ByteBuffer.wrap(MAGIC), ByteBuffer.wrap(key));
+            return link;
+        } catch (IOException e) {
+            link.abort();
+            throw e;
+        }
+    }
+
+    private void requireOpen() throws IOException {
+        if (closed) {
+            throw new IOException("the sandbox has ended");
+        }
+    }
+}

@@ -1,0 +1,72 @@
+package dev.glovebox.sandboxes.agent;
+
+import java.io.BufferedInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.StandardSocketOptions;
+import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.function.Consumer;
+
+/** One connection to an agent, for one operation. */
+public final class Link implements AutoCloseable {
+    private final SocketChannel channel;
+    private final InputStream in;
+    private final Consumer<Link> onClose;
+
+    Link(SocketChannel channel, Consumer<Link> onClose) throws IOException {
+        this.channel = channel.setOption(StandardSocketOptions.TCP_NODELAY, true);
+        this.in = new BufferedInputStream(channel.socket().getInputStream());
+        this.onClose = onClose;
+    }
+
+    /** How long a read may wait; zero for no limit. */
+    void setPatience(Duration patience) throws IOException {
+        channel.socket().setSoTimeout((int) patience.toMillis());
+    }
+
+    void send(ByteBuffer... buffers) throws IOException {
+        while (Arrays.stream(buffers).anyMatch(ByteBuffer::hasRemaining)) {
+            channel.write(buffers);
+        }
+    }
+
+    void expectOk() throws IOException {
+        receive().expect(Frame.OK, 0);
+    }
+
+    public Frame receive() throws IOException {
+        return Frame.read(in);
+    }
+
+    public boolean hasMore() throws IOException {
+        return in.available() > 0;
+    }
+
+    /** Lets the agent forget a command's frames up to this offset. */
+    public void acknowledge(long offset) throws IOException {
+        send(ByteBuffer.allocate(8).putLong(0, offset));
+    }
+
+    /** Closes without a goodbye, which a dead guest would never answer. */
+    void abort() {
+        try {
+            channel.setOption(StandardSocketOptions.SO_LINGER, 0);
+        } catch (IOException _) {
+            // It is closed already.
+        }
+        close();
+    }
+
+    @Override
+    public void close() {
+        onClose.accept(this);
+        try {
+            channel.close();
+        } catch (IOException _) {
+            // The descriptor is released whatever close reports.
+        }
+    }
+}

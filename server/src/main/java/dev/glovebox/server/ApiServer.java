@@ -1,0 +1,126 @@
+package dev.glovebox.server;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.glovebox.sandboxes.ErrorCode;
+import dev.glovebox.sandboxes.Sandboxes;
+import io.javalin.Javalin;
+import io.javalin.compression.CompressionStrategy;
+import java.io.IOException;
+import java.security.KeyStore;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.concurrent.locks.LockSupport;
+import org.eclipse.jetty.http.HttpHeader;
+import org.eclipse.jetty.http.HttpStatus;
+import org.eclipse.jetty.server.HttpConfiguration;
+import org.eclipse.jetty.server.HttpConnectionFactory;
+import org.eclipse.jetty.server.NetworkConnectionLimit;
+import org.eclipse.jetty.server.SecureRequestCustomizer;
+import org.eclipse.jetty.server.Server;
+import org.eclipse.jetty.server.ServerConnector;
+import org.eclipse.jetty.util.ssl.SslContextFactory;
+import org.jspecify.annotations.Nullable;
+
+/** The HTTP server. */
+public final class ApiServer {
+    private static final Duration IDLE_TIMEOUT = Duration.ofMinutes(2);
+    private static final int MAX_CONNECTIONS = 8192;
+    private static final int ACCEPT_QUEUE = 1024;
+
+    private final Javalin javalin;
+    private final Throttle throttle;
+
+    private ApiServer(Javalin javalin, Throttle throttle) {
+        this.javalin = javalin;
+        this.throttle = throttle;
+    }
+
+    /** Call it only once sandboxes can be created: that is what /healthz tells by answering. */
+    public static ApiServer start(
+            String host, int port, @Nullable TlsIdentity tls, Sandboxes sandboxes, Tokens tokens, InstantSource clock)
+            throws IOException {
+        KeyStore keys = tls == null ? null : tls.keyStore();
+        Throttle throttle = new Throttle(clock);
+        Javalin javalin = Javalin.create(config -> {
+            config.startup.showJavalinBanner = false;
+            config.startup.showOldJavalinVersionWarning = false;
+            config.startup.startupWatcherEnabled = false;
+            config.concurrency.useVirtualThreads = true;
+            config.http.compressionStrategy = CompressionStrategy.NONE;
+            config.jetty.addConnector((server, http) -> connector(server, http, host, port, keys));
+            config.jetty.modifyServer(ApiServer::answerMalformedRequestsInJson);
+
+            config.routes.get("/healthz", context -> {
+                boolean up = !sandboxes.isShuttingDown();
+                context.status(up ? 200 : 503)
+                        .contentType("application/json")
+                        .result(Wire.object()
+                                .put("status", up ? "ok" : "shutting_down")
+                                .toString());
+            });
+            Router router = new Router(config.routes, tokens, throttle);
+            new SandboxRoutes(sandboxes).register(router);
+            new CommandRoutes(sandboxes).register(router);
+            new FileRoutes(sandboxes).register(router);
+        });
+        try {
+            return new ApiServer(javalin.start(), throttle);
+        } catch (RuntimeException e) {
+            Throwable cause = e;
+            while (cause.getCause() != null) {
+                cause = cause.getCause();
+            }
+            throw new IOException(
+                    "cannot listen on %s:%d: %s"
+                            .formatted(host, port, requireNonNullElse(cause.getMessage(), "no such address")),
+                    e);
+        }
+    }
+
+    public int port() {
+        return javalin.port();
+    }
+
+    /** First gives requests in progress a moment to send their last records. */
+    public void stop() {
+        for (int waits = 0; waits < 200 && !throttle.isIdle(); waits++) {
+            LockSupport.parkNanos(Duration.ofMillis(10).toNanos());
+        }
+        javalin.stop();
+    }
+
+    private static ServerConnector connector(
+            Server server, HttpConfiguration http, String host, int port, @Nullable KeyStore keys) {
+        http.setSendServerVersion(false);
+        SslContextFactory.Server tls = null;
+        if (keys != null) {
+            tls = new SslContextFactory.Server();
+            tls.setKeyStore(keys);
+            tls.setKeyStorePassword(TlsIdentity.STORE_PASSWORD);
+            // Redirected clients name Vercel in their Host header.
+            http.addCustomizer(new SecureRequestCustomizer(false));
+        }
+        ServerConnector connector = new ServerConnector(server, tls, new HttpConnectionFactory(http));
+        connector.setHost(host);
+        connector.setPort(port);
+        connector.setIdleTimeout(IDLE_TIMEOUT.toMillis());
+        connector.setAcceptQueueSize(ACCEPT_QUEUE);
+        connector.addBean(new NetworkConnectionLimit(MAX_CONNECTIONS, connector));
+        return connector;
+    }
+
+    private static void answerMalformedRequestsInJson(Server server) {
+        server.setErrorHandler((_, response, callback) -> {
+            response.getHeaders().put(HttpHeader.CONTENT_TYPE, "application/json");
+            String reason = HttpStatus.getMessage(response.getStatus());
+            response.write(
+                    true,
+                    UTF_8.encode(Router.envelope(Wire.label(ErrorCode.BAD_REQUEST), reason)
+                            .toString()),
+                    callback);
+            return true;
+        });
+    }
+}

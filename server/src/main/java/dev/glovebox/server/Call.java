@@ -1,0 +1,112 @@
+package dev.glovebox.server;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.glovebox.sandboxes.ApiException;
+import dev.glovebox.sandboxes.ErrorCode;
+import dev.glovebox.store.Project;
+import dev.glovebox.store.Token;
+import io.javalin.http.Context;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import org.eclipse.jetty.ee10.servlet.ServletContextRequest;
+
+/** One authenticated request. */
+final class Call {
+    private final Context context;
+    private final Token token;
+
+    Call(Context context, Token token) {
+        this.context = context;
+        this.token = token;
+        query("teamId").ifPresent(team -> requireOwn("team", team, project().team()));
+        query("projectId").ifPresent(this::requireOwnProject);
+        query("project").ifPresent(this::requireOwnProject);
+    }
+
+    Project project() {
+        return token.project();
+    }
+
+    void require(Scope scope) {
+        if (!token.scopes().isEmpty() && !token.scopes().contains(scope.label())) {
+            throw new ApiException(ErrorCode.FORBIDDEN, "this needs a token with the scope '" + scope.label() + "'");
+        }
+    }
+
+    String path(String name) {
+        return context.pathParam(name);
+    }
+
+    Optional<String> query(String name) {
+        List<String> values = context.queryParams(name);
+        if (values.stream().distinct().count() > 1) {
+            throw ApiException.badRequest(name + " may be given only once");
+        }
+        return values.stream().findFirst().filter(value -> !value.isEmpty());
+    }
+
+    boolean queryFlag(String name) {
+        return switch (query(name).orElse("false").toLowerCase(Locale.ROOT)) {
+            case "true", "1" -> true;
+            case "false", "0" -> false;
+            default -> throw ApiException.badRequest(name + " must be true or false");
+        };
+    }
+
+    Optional<String> header(String name) {
+        return Optional.ofNullable(context.header(name));
+    }
+
+    Fields body() throws IOException {
+        Fields body = Fields.parse(bodyStream());
+        body.text("projectId").ifPresent(this::requireOwnProject);
+        return body;
+    }
+
+    InputStream bodyStream() throws IOException {
+        return context.req().getInputStream();
+    }
+
+    void reply(JsonNode json) {
+        reply(200, json);
+    }
+
+    void reply(int status, JsonNode json) {
+        context.status(status)
+                .contentType("application/json")
+                .result(json.toString().getBytes(UTF_8));
+    }
+
+    /** Takes over the response. The content type goes out exactly as given; the JavaScript client fails on a charset. */
+    OutputStream stream(String contentType) throws IOException {
+        HttpServletResponse response = context.res();
+        response.setContentType(contentType);
+        response.setHeader("X-Accel-Buffering", "no");
+        return response.getOutputStream();
+    }
+
+    /** Cuts the connection, which is the only way to tell a client that a body that has begun is incomplete. */
+    static void abort(Context context, Throwable cause) {
+        ServletContextRequest.getServletContextRequest(context.req())
+                .getServletChannel()
+                .abort(cause);
+    }
+
+    private void requireOwnProject(String name) {
+        requireOwn("project", name, project().name());
+    }
+
+    private static void requireOwn(String kind, String named, String own) {
+        if (!named.equals(own)) {
+            throw new ApiException(
+                    ErrorCode.FORBIDDEN, "the token is for %s '%s', not '%s'".formatted(kind, own, named));
+        }
+    }
+}

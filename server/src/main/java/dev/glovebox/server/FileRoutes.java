@@ -1,0 +1,71 @@
+package dev.glovebox.server;
+
+import static io.javalin.http.HandlerType.POST;
+
+import dev.glovebox.sandboxes.ApiException;
+import dev.glovebox.sandboxes.GuestFiles;
+import dev.glovebox.sandboxes.Sandboxes;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+
+/** A session's files. */
+final class FileRoutes {
+    private static final String FILES = SandboxRoutes.SESSION + "/fs";
+    private static final long MAX_DRAINED_BYTES = 4L << 30;
+
+    private final Sandboxes sandboxes;
+
+    FileRoutes(Sandboxes sandboxes) {
+        this.sandboxes = sandboxes;
+    }
+
+    void register(Router router) {
+        router.addUpload(FILES + "/write", Scope.FILES, this::write);
+        router.add(POST, FILES + "/read", Scope.FILES, this::read);
+        router.add(POST, FILES + "/mkdir", Scope.FILES, this::makeDirectory);
+    }
+
+    private void write(Call call) throws IOException {
+        InputStream body = call.bodyStream();
+        try {
+            files(call).unpack(call.header("x-cwd").orElse(""), body);
+        } catch (ApiException e) {
+            drain(body);
+            throw e;
+        }
+        call.reply(Wire.object());
+    }
+
+    private void read(Call call) throws IOException {
+        Fields body = call.body();
+        try (InputStream content = files(call).read(body.text("cwd").orElse(""), body.requiredText("path"))) {
+            OutputStream out = call.stream("application/octet-stream");
+            out.flush();
+            content.transferTo(out);
+        }
+    }
+
+    private void makeDirectory(Call call) throws IOException {
+        Fields body = call.body();
+        files(call)
+                .makeDirectory(
+                        body.text("cwd").orElse(""),
+                        body.requiredText("path"),
+                        body.flag("recursive").orElse(true));
+        call.reply(Wire.object());
+    }
+
+    private GuestFiles files(Call call) {
+        return sandboxes.files(SandboxRoutes.session(sandboxes, call));
+    }
+
+    /** A client that is still sending would see a broken connection, and not the answer that tells it to resume. */
+    private static void drain(InputStream body) {
+        try {
+            body.skipNBytes(MAX_DRAINED_BYTES);
+        } catch (IOException _) {
+            // It has ended.
+        }
+    }
+}

@@ -1,0 +1,148 @@
+package dev.glovebox.server;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.glovebox.sandboxes.ApiException;
+import dev.glovebox.sandboxes.ErrorCode;
+import io.javalin.config.RoutesConfig;
+import io.javalin.http.Context;
+import io.javalin.http.HandlerType;
+import io.javalin.http.HttpResponseException;
+import java.io.IOException;
+import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Registers the API's routes. There is no way to add one that skips the token, the scope or the throttle. */
+final class Router {
+    private static final Logger LOG = LoggerFactory.getLogger(Router.class);
+    private static final String BEARER = "Bearer ";
+    private static final int MAX_MESSAGE_CHARACTERS = 5000;
+
+    interface Handler {
+        void handle(Call call) throws IOException, InterruptedException;
+    }
+
+    private final RoutesConfig routes;
+    private final Tokens tokens;
+    private final Throttle throttle;
+
+    Router(RoutesConfig routes, Tokens tokens, Throttle throttle) {
+        this.routes = routes;
+        this.tokens = tokens;
+        this.throttle = throttle;
+        routes.exception(
+                HttpResponseException.class,
+                (e, context) -> fail(
+                        context,
+                        e.getStatus() == 404
+                                ? new ApiException(
+                                        ErrorCode.NOT_FOUND,
+                                        "there is no route " + context.method() + " " + context.path())
+                                : ApiException.badRequest(String.valueOf(e.getMessage()))));
+        routes.exception(Exception.class, (e, context) -> fail(context, e));
+    }
+
+    void add(HandlerType method, String path, Scope scope, Handler handler) {
+        add(method, path, scope, true, handler);
+    }
+
+    /** For a route that streams its body. */
+    void addUpload(String path, Scope scope, Handler handler) {
+        add(HandlerType.POST, path, scope, false, handler);
+    }
+
+    private void add(HandlerType method, String path, Scope scope, boolean holdsBody, Handler handler) {
+        // Clients differ in whether their base URL ends in /api.
+        for (String prefix : List.of("", "/api")) {
+            routes.addHttpHandler(method, prefix + path, context -> {
+                context.header("Cache-Control", "no-store").header("X-Content-Type-Options", "nosniff");
+                try {
+                    Call call = new Call(context, tokens.verify(bearer(context)));
+                    call.require(scope);
+                    try (var _ = throttle.admit(call.project(), holdsBody ? bodyBytes(context) : 0)) {
+                        handler.handle(call);
+                    }
+                } catch (IOException | RuntimeException e) {
+                    fail(context, e);
+                }
+            });
+        }
+    }
+
+    static JsonNode envelope(String code, String message) {
+        ObjectNode json = JsonNodeFactory.instance.objectNode();
+        json.putObject("error")
+                .put("code", code)
+                .put("message", message.substring(0, Math.min(message.length(), MAX_MESSAGE_CHARACTERS)));
+        return json;
+    }
+
+    private static long bodyBytes(Context context) {
+        return context.header("Transfer-Encoding") != null
+                ? Fields.MAX_BODY_BYTES
+                : Math.min(context.req().getContentLengthLong(), Fields.MAX_BODY_BYTES);
+    }
+
+    private static String bearer(Context context) {
+        String header = context.header("Authorization");
+        if (header == null || !header.regionMatches(true, 0, BEARER, 0, BEARER.length())) {
+            throw new ApiException(
+                    ErrorCode.UNAUTHORIZED,
+                    "send a token as 'Authorization: Bearer TOKEN'; 'glovebox token create' makes one");
+        }
+        return header.substring(BEARER.length()).strip();
+    }
+
+    private static void fail(Context context, Exception cause) {
+        if (context.res().isCommitted()) {
+            Call.abort(context, cause);
+            return;
+        }
+        ApiException failure = cause instanceof ApiException known
+                ? known
+                : new ApiException(ErrorCode.INTERNAL_ERROR, "the server failed; its log has the cause");
+        if (failure.code() == ErrorCode.INTERNAL_ERROR) {
+            LOG.error("{} {} failed", context.method(), context.endpoint().path, cause);
+        }
+        switch (failure.code()) {
+            case UNAUTHORIZED -> context.header("WWW-Authenticate", "Bearer");
+            case RATE_LIMITED -> context.header("Retry-After", "1");
+            // Clients wait and retry only if it is 20 or less, and a full host should be reported at once.
+            case HOST_FULL -> context.header("Retry-After", "30");
+            default -> {}
+        }
+        context.res().resetBuffer();
+        context.status(status(failure.code()))
+                .contentType("application/json")
+                .result(envelope(Wire.label(failure.code()), String.valueOf(failure.getMessage()))
+                        .toString()
+                        .getBytes(UTF_8));
+    }
+
+    /** Clients repeat a request after any 5xx, so a failure that had an effect, or would recur, is a 4xx. */
+    private static int status(ErrorCode code) {
+        return switch (code) {
+            case BAD_REQUEST,
+                    UNSUPPORTED,
+                    SANDBOX_TIMEOUT_INVALID,
+                    EXECUTABLE_NOT_FOUND,
+                    COMMAND_NOT_STARTED,
+                    COMMAND_STDIN_UNAVAILABLE,
+                    FILE_ERROR -> 400;
+            case UNAUTHORIZED -> 401;
+            case FORBIDDEN -> 403;
+            case NOT_FOUND, FILE_NOT_FOUND -> 404;
+            case SANDBOX_ALREADY_EXISTS -> 409;
+            case SANDBOX_STOPPED, SNAPSHOT_NOT_FOUND -> 410;
+            case TOO_LARGE -> 413;
+            case SANDBOX_START_FAILED, SANDBOX_STOPPING, SANDBOX_UNREACHABLE, LIMIT_REACHED -> 422;
+            case RATE_LIMITED, HOST_FULL -> 429;
+            case INTERNAL_ERROR -> 500;
+            case SHUTTING_DOWN -> 503;
+        };
+    }
+}

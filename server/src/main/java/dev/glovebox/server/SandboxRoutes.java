@@ -1,0 +1,153 @@
+package dev.glovebox.server;
+
+import static io.javalin.http.HandlerType.DELETE;
+import static io.javalin.http.HandlerType.GET;
+import static io.javalin.http.HandlerType.PATCH;
+import static io.javalin.http.HandlerType.POST;
+
+import dev.glovebox.machine.ImageName;
+import dev.glovebox.sandboxes.ApiException;
+import dev.glovebox.sandboxes.ErrorCode;
+import dev.glovebox.sandboxes.Sandboxes;
+import dev.glovebox.store.SandboxSettings;
+import dev.glovebox.store.SandboxTable;
+import dev.glovebox.store.Status;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+
+/** Sandboxes and their sessions. */
+final class SandboxRoutes {
+    static final String SESSION = "/v2/sandboxes/sessions/{session}";
+
+    private static final String SANDBOX = "/v2/sandboxes/{name}";
+
+    private final Sandboxes sandboxes;
+
+    SandboxRoutes(Sandboxes sandboxes) {
+        this.sandboxes = sandboxes;
+    }
+
+    void register(Router router) {
+        // Before the routes that take a name in the same place.
+        registerUnsupported(router);
+        router.add(GET, "/v2/sandboxes/sessions", Scope.READ, this::listSessions);
+
+        router.add(POST, "/v2/sandboxes", Scope.MANAGE, call -> create(call, ImageName.RUNTIME_NODE_24));
+        router.add(POST, "/v3/sandboxes", Scope.MANAGE, call -> create(call, ImageName.UNIVERSAL));
+        router.add(GET, "/v2/sandboxes", Scope.READ, this::list);
+        router.add(GET, SANDBOX, Scope.READ, this::get);
+        router.add(PATCH, SANDBOX, Scope.MANAGE, this::update);
+        router.add(
+                DELETE,
+                SANDBOX,
+                Scope.MANAGE,
+                call -> call.reply(
+                        Wire.of("sandbox", Wire.sandbox(sandboxes.delete(call.project(), call.path("name"))))));
+
+        router.add(GET, SESSION, Scope.READ, call -> call.reply(Wire.sessionAndRoutes(session(sandboxes, call))));
+        router.add(
+                POST,
+                SESSION + "/stop",
+                Scope.MANAGE,
+                call -> call.reply(Wire.sandboxAndSession(sandboxes.stop(session(sandboxes, call)))));
+        router.add(POST, SESSION + "/extend-timeout", Scope.MANAGE, this::extendTimeout);
+        router.add(
+                POST,
+                SESSION + "/network-policy",
+                Scope.MANAGE,
+                call -> call.reply(Wire.of(
+                        "session",
+                        Wire.session(
+                                sandboxes.setNetwork(session(sandboxes, call), SandboxFields.network(call.body()))))));
+    }
+
+    static Sandboxes.View session(Sandboxes sandboxes, Call call) {
+        return sandboxes.session(call.project(), call.path("session"));
+    }
+
+    private static void registerUnsupported(Router router) {
+        Map<String, List<String>> features = Map.of(
+                "snapshots", List.of("/v2/sandboxes/snapshots", "/v2/sandboxes/snapshots/*", SESSION + "/snapshot"),
+                "drives", List.of("/v2/sandboxes/drives", "/v2/sandboxes/drives/*", "/v1/drives", "/v1/drives/*"),
+                "forks", List.of(SANDBOX + "/fork"),
+                "interactive shells", List.of(SESSION + "/interactive"),
+                "the v1 API of @vercel/sandbox 1.x", List.of("/v1/sandboxes", "/v1/sandboxes/*"));
+        features.forEach((feature, paths) -> paths.forEach(path -> List.of(GET, POST, DELETE)
+                .forEach(method -> router.add(method, path, Scope.READ, _ -> {
+                    throw new ApiException(ErrorCode.UNSUPPORTED, "this server does not support " + feature);
+                }))));
+    }
+
+    private void create(Call call, ImageName defaultImage) throws IOException {
+        Fields body = call.body();
+        SandboxSettings settings = SandboxFields.apply(body, sandboxes.defaults());
+        call.reply(Wire.sandboxAndSession(sandboxes.create(
+                call.project(), body.text("name").orElse(null), SandboxFields.image(body, defaultImage), settings)));
+    }
+
+    private void get(Call call) {
+        Sandboxes.Resumed found = new Sandboxes.Resumed(sandboxes.get(call.project(), call.path("name")), false);
+        if (call.queryFlag("resume")) {
+            found = sandboxes.resume(call.project(), call.path("name"), () -> call.require(Scope.MANAGE));
+        }
+        call.reply(Wire.sandboxAndSession(found.view()).put("resumed", found.booted()));
+    }
+
+    private void update(Call call) throws IOException {
+        Fields body = call.body();
+        List.of("image", "runtime")
+                .forEach(name -> body.refuse(name, "a sandbox keeps the image that it was created with"));
+        call.reply(Wire.of(
+                "sandbox",
+                Wire.sandbox(sandboxes.update(
+                        call.project(), call.path("name"), settings -> SandboxFields.apply(body, settings)))));
+    }
+
+    private void list(Call call) {
+        SandboxTable.Order order = switch (call.query("sortBy").orElse("createdAt")) {
+            case "createdAt" -> SandboxTable.Order.CREATED_AT;
+            case "name" -> SandboxTable.Order.NAME;
+            case "statusUpdatedAt" -> SandboxTable.Order.STATUS_UPDATED_AT;
+            default -> throw ApiException.badRequest("sortBy must be createdAt, name or statusUpdatedAt");
+        };
+        SandboxTable.Filter filter = new SandboxTable.Filter(
+                call.query("namePrefix").orElse(""),
+                call.query("tags").map(SandboxRoutes::tag).orElse(null),
+                call.query("status").map(SandboxRoutes::status).orElse(null));
+        call.reply(Paging.reply(
+                "sandboxes", sandboxes.list(call.project(), filter, order, Paging.request(call)), Wire::sandbox));
+    }
+
+    private void listSessions(Call call) {
+        call.reply(Paging.reply(
+                "sessions",
+                sandboxes.sessions(call.project(), call.query("name").orElse(null), Paging.request(call)),
+                Wire::session));
+    }
+
+    private void extendTimeout(Call call) throws IOException {
+        Sandboxes.View view = session(sandboxes, call);
+        Fields body = call.body();
+        Duration extension = Duration.ofMillis(body.count("duration").orElseThrow(() -> body.missing("duration")));
+        call.reply(Wire.of("session", Wire.session(sandboxes.extendTimeout(view, extension))));
+    }
+
+    private static Map.Entry<String, String> tag(String filter) {
+        int colon = filter.indexOf(':');
+        if (colon < 1) {
+            throw ApiException.badRequest("tags must have the form key:value");
+        }
+        return Map.entry(filter.substring(0, colon), filter.substring(colon + 1));
+    }
+
+    private static Status status(String label) {
+        return Arrays.stream(Status.values())
+                .filter(status -> Wire.label(status).equals(label))
+                .findFirst()
+                .orElseThrow(() -> ApiException.badRequest("status must be one of "
+                        + Arrays.stream(Status.values()).map(Wire::label).toList()));
+    }
+}

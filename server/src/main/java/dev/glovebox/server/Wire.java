@@ -1,0 +1,149 @@
+package dev.glovebox.server;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.glovebox.machine.ImageName;
+import dev.glovebox.sandboxes.Sandboxes;
+import dev.glovebox.sandboxes.agent.Agent;
+import dev.glovebox.store.Command;
+import dev.glovebox.store.Notice;
+import dev.glovebox.store.Sandbox;
+import dev.glovebox.store.SandboxSettings;
+import dev.glovebox.store.Session;
+import dev.glovebox.store.Status;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/** Vercel's response shapes. An absent value is left out, because the JavaScript client rejects null. */
+final class Wire {
+    static final String REGION = "iad1";
+
+    private Wire() {}
+
+    static ObjectNode object() {
+        return JsonNodeFactory.instance.objectNode();
+    }
+
+    static ObjectNode of(String key, JsonNode value) {
+        return object().set(key, value);
+    }
+
+    static String label(Enum<?> value) {
+        return value.name().toLowerCase(Locale.ROOT);
+    }
+
+    static ObjectNode sandboxAndSession(Sandboxes.View view) {
+        return sessionAndRoutes(view).set("sandbox", sandbox(view));
+    }
+
+    static ObjectNode sessionAndRoutes(Sandboxes.View view) {
+        ObjectNode json = of("session", session(view));
+        json.putArray("routes");
+        return json;
+    }
+
+    static ObjectNode sandbox(Sandboxes.View view) {
+        Sandbox sandbox = view.sandbox();
+        SandboxSettings settings = sandbox.settings();
+        ObjectNode json = shared(sandbox)
+                .put("name", sandbox.name())
+                .put("persistent", settings.persistent())
+                .put("status", label(sandbox.status()))
+                .put("currentSessionId", sandbox.sessionId())
+                .put("vcpus", settings.vcpus())
+                .put("memory", settings.memoryMegabytes())
+                .put("timeout", settings.timeoutMillis())
+                .put("totalActiveCpuDurationMs", sandbox.totalCpu().toMillis())
+                .put("totalDurationMs", sandbox.totalDuration().toMillis())
+                .put(ImageName.of(sandbox.image()).isRuntime() ? "runtime" : "image", sandbox.image());
+        settings.tags().forEach(json.putObject("tags")::put);
+        put(json, "createdAt", sandbox.createdAt());
+        put(json, "updatedAt", sandbox.updatedAt());
+        put(json, "statusUpdatedAt", sandbox.statusUpdatedAt());
+        put(
+                json,
+                "expiresAt",
+                view.session().status() == Status.RUNNING ? view.session().deadline() : null);
+        return json;
+    }
+
+    static ObjectNode session(Sandboxes.View view) {
+        Session session = view.session();
+        ObjectNode json = shared(view.sandbox())
+                .put("id", session.id())
+                .put("projectId", view.sandbox().project().name())
+                .put("sourceSandboxName", view.sandbox().name())
+                .put("status", label(session.status()))
+                .put("vcpus", session.vcpus())
+                .put("memory", session.memoryMegabytes())
+                .put("timeout", session.timeout().toMillis())
+                // Version 2 of the JavaScript client needs a runtime even for an image.
+                .put("runtime", view.sandbox().image())
+                // Vercel's CLI refuses a new sandbox without it, whether or not it wants a terminal.
+                .put("interactivePort", Agent.PORT);
+        put(json, "requestedAt", session.createdAt());
+        put(json, "createdAt", session.createdAt());
+        put(json, "updatedAt", session.updatedAt());
+        put(json, "startedAt", session.startedAt());
+        put(json, "requestedStopAt", session.stopRequestedAt());
+        put(json, "stoppedAt", session.stoppedAt());
+        if (session.stopReason() != null) {
+            json.put("stopReason", label(session.stopReason()));
+        }
+        if (session.startedAt() != null && session.stoppedAt() != null) {
+            json.put(
+                    "duration",
+                    Duration.between(session.startedAt(), session.stoppedAt()).toMillis());
+        }
+        if (session.cpu() != null) {
+            json.put("activeCpuDurationMs", session.cpu().toMillis());
+        }
+        return withNotice(json, session.notice());
+    }
+
+    static ObjectNode command(Command command) {
+        ObjectNode json = object().put("id", command.id())
+                .put("name", command.program())
+                .put("cwd", command.directory())
+                .put("sessionId", command.sessionId());
+        command.arguments().forEach(json.putArray("args")::add);
+        put(json, "startedAt", command.startedAt());
+        Command.Outcome outcome = command.outcome();
+        if (outcome == null) {
+            return json.putNull("exitCode");
+        }
+        json.put("exitCode", outcome.exitCode())
+                .put(
+                        "durationMs",
+                        outcome.finishedAt().toEpochMilli()
+                                - command.startedAt().toEpochMilli());
+        return withNotice(json, outcome.notice());
+    }
+
+    private static ObjectNode shared(Sandbox sandbox) {
+        ObjectNode json = object().put("region", REGION).put("cwd", sandbox.directory());
+        json.putObject("networkPolicy")
+                .put("mode", label(sandbox.settings().network()).replace('_', '-'));
+        return json;
+    }
+
+    /** Glovebox's own fields; the official clients pass over them. */
+    private static ObjectNode withNotice(ObjectNode json, @Nullable Notice notice) {
+        if (notice != null) {
+            json.put("notice", notice.message());
+            if (notice.limit() != null) {
+                json.put("limit", label(notice.limit()));
+            }
+        }
+        return json;
+    }
+
+    private static void put(ObjectNode json, String key, @Nullable Instant time) {
+        if (time != null) {
+            json.put(key, time.toEpochMilli());
+        }
+    }
+}

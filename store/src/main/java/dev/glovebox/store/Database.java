@@ -1,0 +1,102 @@
+package dev.glovebox.store;
+
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.channels.FileLock;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.flywaydb.core.Flyway;
+import org.flywaydb.core.api.FlywayException;
+import org.jdbi.v3.core.Handle;
+import org.jdbi.v3.core.Jdbi;
+import org.sqlite.SQLiteConfig;
+import org.sqlite.SQLiteDataSource;
+
+/**
+ * The embedded SQLite database, which the server and the token commands may have open at once. A change that has
+ * returned is on disk.
+ */
+public final class Database implements AutoCloseable {
+    private static final int BUSY_MILLIS = 30_000;
+
+    private final Handle handle;
+    private final ReentrantLock lock = new ReentrantLock();
+
+    private Database(Handle handle) {
+        this.handle = handle;
+    }
+
+    public static Database open(Path directory) throws IOException {
+        SQLiteConfig config = new SQLiteConfig();
+        config.setJournalMode(SQLiteConfig.JournalMode.WAL);
+        config.setSynchronous(SQLiteConfig.SynchronousMode.FULL);
+        config.setTransactionMode(SQLiteConfig.TransactionMode.IMMEDIATE);
+        config.setBusyTimeout(BUSY_MILLIS);
+        config.enforceForeignKeys(true);
+        SQLiteDataSource source = new SQLiteDataSource(config);
+        source.setUrl("jdbc:sqlite:" + directory.resolve("glovebox.db"));
+
+        // Flyway takes no lock of its own on SQLite.
+        try (FileChannel file = FileChannel.open(
+                        directory.resolve("migration.lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+                FileLock _ = file.lock()) {
+            Flyway.configure()
+                    .dataSource(source)
+                    .locations("classpath:dev/glovebox/store/migrations")
+                    .failOnMissingLocations(true)
+                    // By default it would accept a database that a newer release has migrated.
+                    .ignoreMigrationPatterns(new String[0])
+                    .load()
+                    .migrate();
+        } catch (FlywayException e) {
+            throw new IOException(
+                    "cannot open the database; it is damaged, or from a newer Glovebox: " + e.getMessage(), e);
+        }
+        return new Database(Jdbi.create(source).open());
+    }
+
+    public SandboxTable sandboxes() {
+        return new SandboxTable(this);
+    }
+
+    public SessionTable sessions() {
+        return new SessionTable(this);
+    }
+
+    public CommandTable commands() {
+        return new CommandTable(this);
+    }
+
+    public TokenTable tokens() {
+        return new TokenTable(this);
+    }
+
+    /** Makes several changes, to any tables, as one. */
+    public void atomically(Runnable changes) {
+        change(connection -> connection.useTransaction(_ -> changes.run()));
+    }
+
+    <T> T query(Function<Handle, T> query) {
+        lock.lock();
+        try {
+            return query.apply(handle);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    void change(Consumer<Handle> change) {
+        var _ = query(connection -> {
+            change.accept(connection);
+            return true;
+        });
+    }
+
+    @Override
+    public void close() {
+        change(Handle::close);
+    }
+}

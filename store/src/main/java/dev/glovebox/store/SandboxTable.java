@@ -1,0 +1,167 @@
+package dev.glovebox.store;
+
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+public final class SandboxTable {
+    public enum Order {
+        CREATED_AT,
+        NAME,
+        STATUS_UPDATED_AT
+    }
+
+    public record Filter(
+            String namePrefix,
+            Map.@Nullable Entry<String, String> tag,
+            @Nullable Status status) {}
+
+    private static final String OF_PROJECT =
+            "SELECT * FROM sandboxes WHERE team = :team AND project = :project AND NOT deleting";
+
+    private final Database database;
+
+    SandboxTable(Database database) {
+        this.database = database;
+    }
+
+    public void insert(Sandbox sandbox) {
+        long now = sandbox.createdAt().toEpochMilli();
+        database.change(handle -> handle.execute(
+                """
+                INSERT INTO sandboxes (id, team, project, name, image, image_id, directory, settings, session_id, status,
+                    created_at, updated_at, status_updated_at)
+                VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                sandbox.id(),
+                sandbox.project().team(),
+                sandbox.project().name(),
+                sandbox.name(),
+                sandbox.image(),
+                sandbox.imageId(),
+                sandbox.directory(),
+                Columns.json(sandbox.settings()),
+                sandbox.sessionId(),
+                sandbox.status().name(),
+                now,
+                now,
+                now));
+    }
+
+    /** Finds one that is being deleted too, because it still holds the name. */
+    public Optional<Sandbox> find(Project project, String name) {
+        return one(
+                "SELECT * FROM sandboxes WHERE team = ? AND project = ? AND name = ?",
+                project.team(),
+                project.name(),
+                name);
+    }
+
+    public Optional<Sandbox> find(String id) {
+        return one("SELECT * FROM sandboxes WHERE id = ?", id);
+    }
+
+    public List<Sandbox> beingDeleted() {
+        return database.query(handle -> handle.select("SELECT * FROM sandboxes WHERE deleting")
+                .map((row, _) -> read(row))
+                .list());
+    }
+
+    public Page<Sandbox> list(Project project, Filter filter, Order order, Page.Request request) {
+        Map<String, String> bindings = new HashMap<>(request.bindings());
+        bindings.putAll(Columns.bindings(project));
+        bindings.put("prefix", filter.namePrefix());
+        StringBuilder sql = new StringBuilder(OF_PROJECT + " AND substr(name, 1, length(:prefix)) = :prefix");
+        if (filter.tag() != null) {
+            sql.append(
+                    " AND EXISTS (SELECT 1 FROM json_each(settings, '$.tags') tag WHERE tag.key = :key AND tag.value = :value)");
+            bindings.putAll(
+                    Map.of("key", filter.tag().getKey(), "value", filter.tag().getValue()));
+        }
+        if (filter.status() != null) {
+            sql.append(" AND status = :status");
+            bindings.put("status", filter.status().name());
+        }
+        sql.append(request.clause(order.name().toLowerCase(Locale.ROOT)));
+        List<Sandbox> rows = database.query(handle -> handle.createQuery(sql)
+                .bindMap(bindings)
+                .map((row, _) -> read(row))
+                .list());
+        return request.page(
+                rows,
+                sandbox -> new Page.Position(
+                        switch (order) {
+                            case CREATED_AT -> Long.toString(sandbox.createdAt().toEpochMilli());
+                            case NAME -> sandbox.name();
+                            case STATUS_UPDATED_AT ->
+                                Long.toString(sandbox.statusUpdatedAt().toEpochMilli());
+                        },
+                        sandbox.id()));
+    }
+
+    public void setSettings(String id, SandboxSettings settings, Instant now) {
+        database.change(handle -> handle.execute(
+                "UPDATE sandboxes SET settings = ?, updated_at = ? WHERE id = ?",
+                Columns.json(settings),
+                now.toEpochMilli(),
+                id));
+    }
+
+    public void setStatus(String id, String sessionId, Status status, boolean hasFiles, Instant now) {
+        database.change(handle -> handle.execute(
+                "UPDATE sandboxes SET session_id = ?, status = ?, has_files = ?, updated_at = ?, status_updated_at = ? WHERE id = ?",
+                sessionId,
+                status.name(),
+                hasFiles,
+                now.toEpochMilli(),
+                now.toEpochMilli(),
+                id));
+    }
+
+    public void addUsage(String id, Duration cpu, Duration duration) {
+        database.change(handle -> handle.execute(
+                "UPDATE sandboxes SET total_cpu = total_cpu + ?, total_duration = total_duration + ? WHERE id = ?",
+                cpu.toMillis(),
+                duration.toMillis(),
+                id));
+    }
+
+    public void markDeleting(String id) {
+        database.change(handle -> handle.execute("UPDATE sandboxes SET deleting = TRUE WHERE id = ?", id));
+    }
+
+    /** Takes its sessions and their commands with it. */
+    public void delete(String id) {
+        database.change(handle -> handle.execute("DELETE FROM sandboxes WHERE id = ?", id));
+    }
+
+    private Optional<Sandbox> one(String sql, Object... values) {
+        return database.query(
+                handle -> handle.select(sql, values).map((row, _) -> read(row)).findOne());
+    }
+
+    private static Sandbox read(ResultSet row) throws SQLException {
+        return new Sandbox(
+                row.getString("id"),
+                Columns.project(row),
+                row.getString("name"),
+                row.getString("image"),
+                row.getString("image_id"),
+                row.getString("directory"),
+                Columns.fromJson(row, "settings", SandboxSettings.class),
+                row.getBoolean("has_files"),
+                row.getString("session_id"),
+                Status.valueOf(row.getString("status")),
+                Columns.instant(row, "created_at"),
+                Columns.instant(row, "updated_at"),
+                Columns.instant(row, "status_updated_at"),
+                Duration.ofMillis(row.getLong("total_cpu")),
+                Duration.ofMillis(row.getLong("total_duration")));
+    }
+}

@@ -1,0 +1,29 @@
+package dev.glovebox.store;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.time.Duration;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/** One boot of a sandbox. */
+public record Session(
+        String id,
+        String sandboxId,
+        Status status,
+        int vcpus,
+        int memoryMegabytes,
+        Duration timeout,
+        Secret agentKey,
+        Instant createdAt,
+        Instant updatedAt,
+        @Nullable Instant startedAt,
+        @Nullable Instant stopRequestedAt,
+        @Nullable Instant stoppedAt,
+        @Nullable StopReason stopReason,
+        @Nullable Notice notice,
+        @Nullable Duration cpu) {
+    public Instant deadline() {
+        return requireNonNullElse(startedAt, createdAt).plus(timeout);
+    }
+}

@@ -1,0 +1,128 @@
+package dev.glovebox.store;
+
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+public final class SessionTable {
+    private final Database database;
+
+    SessionTable(Database database) {
+        this.database = database;
+    }
+
+    /** The session begins as pending, with the sandbox's settings as they are now. */
+    public void insert(String id, Sandbox sandbox, String node, Secret agentKey, Instant now) {
+        SandboxSettings settings = sandbox.settings();
+        database.change(handle -> handle.execute(
+                """
+                INSERT INTO sessions (id, sandbox_id, team, project, node, status, vcpus, memory_megabytes, timeout, agent_key,
+                    created_at, updated_at)
+                VALUES (?, ?, ?, ?, ?, 'PENDING', ?, ?, ?, ?, ?, ?)""",
+                id,
+                sandbox.id(),
+                sandbox.project().team(),
+                sandbox.project().name(),
+                node,
+                settings.vcpus(),
+                settings.memoryMegabytes(),
+                settings.timeoutMillis(),
+                agentKey.reveal(),
+                now.toEpochMilli(),
+                now.toEpochMilli()));
+    }
+
+    public Optional<Session> find(String id) {
+        return database.query(handle -> handle.select("SELECT * FROM sessions WHERE id = ?", id)
+                .map((row, _) -> read(row))
+                .findOne());
+    }
+
+    public List<Session> unfinished(String node) {
+        return database.query(
+                handle -> handle.select("SELECT * FROM sessions WHERE node = ? AND stopped_at IS NULL", node)
+                        .map((row, _) -> read(row))
+                        .list());
+    }
+
+    /** @param sandboxId null for those of all the project's sandboxes */
+    public Page<Session> list(Project project, @Nullable String sandboxId, Page.Request request) {
+        String sql = "SELECT * FROM sessions WHERE team = :team AND project = :project"
+                + (sandboxId == null ? "" : " AND sandbox_id = :sandbox") + request.clause("created_at");
+        List<Session> rows = database.query(handle -> handle.createQuery(sql)
+                .bindMap(Columns.bindings(project))
+                .bindMap(request.bindings())
+                .bind("sandbox", sandboxId)
+                .map((row, _) -> read(row))
+                .list());
+        return request.page(
+                rows,
+                session -> new Page.Position(Long.toString(session.createdAt().toEpochMilli()), session.id()));
+    }
+
+    public void markRunning(String id, Instant now) {
+        update(id, now, "status = 'RUNNING', started_at = :now", Map.of());
+    }
+
+    public void setTimeout(String id, Duration timeout, Instant now) {
+        update(id, now, "timeout = :timeout", Map.of("timeout", timeout.toMillis()));
+    }
+
+    public void markStopping(String id, StopReason reason, Instant now) {
+        update(
+                id,
+                now,
+                "status = 'STOPPING', stop_requested_at = :now, stop_reason = :reason",
+                Map.of("reason", reason.name()));
+    }
+
+    public void markEnded(
+            String id, Status status, StopReason reason, @Nullable Notice notice, Duration cpu, Instant now) {
+        Map<String, @Nullable Object> values = new HashMap<>(Columns.bindings(notice));
+        values.putAll(Map.of("status", status.name(), "reason", reason.name(), "cpu", cpu.toMillis()));
+        update(
+                id,
+                now,
+                "status = :status, stopped_at = :now, stop_reason = :reason, limit_name = :limit, note = :note, cpu = :cpu, agent_key = ''",
+                values);
+    }
+
+    public void delete(String id) {
+        database.change(handle -> handle.execute("DELETE FROM sessions WHERE id = ?", id));
+    }
+
+    private void update(String id, Instant now, String assignments, Map<String, ? extends @Nullable Object> values) {
+        database.change(handle -> handle.createUpdate(
+                        "UPDATE sessions SET updated_at = :now, " + assignments + " WHERE id = :id")
+                .bind("id", id)
+                .bind("now", now.toEpochMilli())
+                .bindMap(values)
+                .execute());
+    }
+
+    private static Session read(ResultSet row) throws SQLException {
+        String reason = row.getString("stop_reason");
+        return new Session(
+                row.getString("id"),
+                row.getString("sandbox_id"),
+                Status.valueOf(row.getString("status")),
+                row.getInt("vcpus"),
+                row.getInt("memory_megabytes"),
+                Duration.ofMillis(row.getLong("timeout")),
+                new Secret(row.getString("agent_key")),
+                Columns.instant(row, "created_at"),
+                Columns.instant(row, "updated_at"),
+                Columns.optionalInstant(row, "started_at"),
+                Columns.optionalInstant(row, "stop_requested_at"),
+                Columns.optionalInstant(row, "stopped_at"),
+                reason == null ? null : StopReason.valueOf(reason),
+                Columns.notice(row),
+                Columns.optionalDuration(row, "cpu"));
+    }
+}

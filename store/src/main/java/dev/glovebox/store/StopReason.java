@@ -1,0 +1,8 @@
+package dev.glovebox.store;
+
+public enum StopReason {
+    REQUESTED,
+    TIMEOUT,
+    EXITED,
+    ERROR
+}
