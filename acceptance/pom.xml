@@ -12,6 +12,11 @@
   <artifactId>glovebox-acceptance</artifactId>
   <description>Tests of the whole product, through the glovebox command and the API.</description>
 
+  <properties>
+    <!-- scripts/test names one that runs as root. -->
+    <acceptance.jvm>${java.home}/bin/java</acceptance.jvm>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.glovebox</groupId>
@@ -29,4 +34,15 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <jvm>${acceptance.jvm}</jvm>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -159,7 +159,7 @@ static int perform(struct frame *request) {
 
 static _Noreturn void serve(int link, const struct identity *identity) {
     // Copies of the agent's other descriptors would keep commands' pipes from ever closing.
-    if (dup2(link, LINK) < 0 || close_range(LINK + 1, ~0u, 0) != 0 || !become(identity)) {
+    if (dup2(link, LINK) < 0 || close_range(LINK + 1, INT_MAX, 0) != 0 || !become(identity)) {
         reply_error(LINK, errno, "user");
         _exit(1);
     }

@@ -58,7 +58,7 @@ final class Guest {
     private final Saved saved;
 
     // Guarded by this.
-    private final List<HostProcess> processes = new ArrayList<>();
+
     private @Nullable HostProcess runtime;
     private @Nullable Descriptor network;
     private @Nullable Descriptor console;
@@ -103,7 +103,7 @@ final class Guest {
     private synchronized void hold(@Nullable HostProcess process) throws IOException {
         runtime = process;
         if (process != null) {
-            processes.add(process);
+
             try {
                 network = Descriptor.open(Path.of("/proc/" + process.pid() + "/ns/net"), Descriptor.READ);
             } catch (ErrnoException e) {
@@ -134,24 +134,10 @@ final class Guest {
             return driver.launch(new Driver.Launch(spec, disk(), cgroup, file, state));
         });
         runtime = started;
-        processes.add(started);
-        holdOwnChildren();
+
         Json.save(
                 directory.resolve(RECORD_FILE),
                 new Saved(FORMAT, spec, saved.isolation(), saved.disk(), cgroup, saved.bootId(), started.identity()));
-    }
-
-    /** A process that ends leaves its cgroup, and would stay a zombie if it were not known by then. */
-    private void holdOwnChildren() throws IOException {
-        for (int pid : saved.cgroup().processes()) {
-            boolean known = processes.stream().anyMatch(process -> process.pid() == pid);
-            if (!known
-                    && ProcessHandle.of(pid)
-                            .flatMap(ProcessHandle::parent)
-                            .equals(Optional.of(ProcessHandle.current()))) {
-                HostProcess.find(pid).ifPresent(processes::add);
-            }
-        }
     }
 
     synchronized void onExit(ExitWatcher watcher, Runnable listener) throws IOException {
@@ -189,16 +175,16 @@ final class Guest {
             return new GuestEnding(0, null, "");
         }
         GuestEnding.Cause cause = cause();
-        holdOwnChildren();
-        processes.forEach(process -> process.signal(HostProcess.SIGKILL));
+        if (runtime != null) {
+            // First, because it may not have entered the cgroup yet.
+            runtime.signal(HostProcess.SIGKILL);
+            runtime.finish(KILL_DEADLINE);
+            runtime = null;
+        }
         if (!Host.await(KILL_DEADLINE, () -> killAll() == 0)) {
             throw new IOException("its processes do not end");
         }
-        for (HostProcess process : processes) {
-            process.finish(KILL_DEADLINE);
-        }
-        processes.clear();
-        runtime = null;
+
         GuestEnding ending = new GuestEnding(cgroup.exists() ? cgroup.cpuMillis() : 0, cause, consoleEnd());
         Stream.of(network, console).filter(Objects::nonNull).forEach(Descriptor::close);
         console = null;

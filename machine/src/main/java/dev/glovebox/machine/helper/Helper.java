@@ -6,6 +6,7 @@ import dev.glovebox.machine.images.Images;
 import dev.glovebox.machine.linux.Descriptor;
 import dev.glovebox.machine.linux.HostProcess;
 import dev.glovebox.machine.linux.MessageSocket;
+import dev.glovebox.machine.linux.Reaper;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.InstantSource;
@@ -32,7 +33,7 @@ public final class Helper implements AutoCloseable {
 
     public Helper(Tenancy tenancy, Images images, Driver driver, GuestLimits limits, Capacity capacity)
             throws IOException {
-        HostProcess.adoptOrphans();
+        Reaper.adoptOrphans();
         this.data = tenancy.data();
 
         this.images = images;
@@ -65,5 +66,6 @@ public final class Helper implements AutoCloseable {
     public void close() throws IOException {
         watchdog.close();
         guests.close();
+        Reaper.sweep();
     }
 }

@@ -48,8 +48,8 @@ public final class Host {
     /** The whole number after a label that starts a line of a kernel file; 0 if there is none. */
     public static long number(Path file, String label) throws IOException {
         // Not readString, whose first read is of one byte: a sysctl gives nothing on a second.
-String text = String.join("\n", Files.readAllLines(file));
-Matcher matcher = Pattern.compile("(?m)^" + Pattern.quote(label) + "[\\s:]*(\\d+)")
+        String text = String.join("\n", Files.readAllLines(file));
+        Matcher matcher = Pattern.compile("(?m)^" + Pattern.quote(label) + "[\\s:]*(\\d+)")
                 .matcher(text);
         return matcher.find() ? Long.parseLong(matcher.group(1)) : 0;
     }

@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import java.io.IOException;
 import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -19,11 +18,6 @@ public final class HostProcess implements AutoCloseable {
     private static final int SYS_PIDFD_SEND_SIGNAL = 424;
     private static final int SYS_PIDFD_OPEN = 434;
     private static final int POLLIN = 1;
-    private static final int P_PIDFD = 3;
-    private static final int WNOHANG = 1;
-    private static final int WEXITED = 4;
-    private static final int CLD_EXITED = 1;
-    private static final int PR_SET_CHILD_SUBREAPER = 36;
     private static final int ESRCH = 3;
 
     /** What identifies a process across a restart of the helper, within one boot of the host. */
@@ -31,15 +25,11 @@ public final class HostProcess implements AutoCloseable {
 
     private final int pid;
     private final Descriptor handle;
+    private volatile int exitCode = -1;
 
     private HostProcess(int pid, Descriptor handle) {
         this.pid = pid;
         this.handle = handle;
-    }
-
-    /** Makes the detached runtimes children of this process, so that it, and not init, reaps them. */
-    public static void adoptOrphans() throws ErrnoException {
-        Libc.call("become a subreaper", "prctl", PR_SET_CHILD_SUBREAPER, 1);
     }
 
     static HostProcess child(int pid) throws ErrnoException {
@@ -103,26 +93,19 @@ public final class HostProcess implements AutoCloseable {
         }
     }
 
-    /** The exit code of a child that has ended; 128 + n after signal n; -1 for any other process. */
-    public int reap() {
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment information = arena.allocate(128, 8);
-            if (Libc.callUnchecked("waitid", P_PIDFD, handle, information, WEXITED | WNOHANG) != 0
-                    || information.get(JAVA_INT, 16) == 0) {
-                return -1;
-            }
-            return information.get(JAVA_INT, 24) + (information.get(JAVA_INT, 8) == CLD_EXITED ? 0 : 128);
-        }
+    void ended(int code) {
+        exitCode = code;
     }
 
-    /** Waits for a child, killing it at the deadline, and lets go of it. */
+    /** Waits, killing it at the deadline, and lets go of it. Returns 128 + n after signal n; -1 if it is no child of ours. */
     public int finish(Duration deadline) throws ErrnoException {
         try (handle) {
             if (!awaitExit(deadline)) {
                 signal(SIGKILL);
                 awaitExit(Duration.ofSeconds(30));
             }
-            return reap();
+            Reaper.collect(pid);
+            return exitCode;
         }
     }
 

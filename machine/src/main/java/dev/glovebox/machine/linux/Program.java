@@ -88,6 +88,10 @@ public final class Program {
     }
 
     public HostProcess start() throws IOException {
+        return Reaper.start(this::spawn);
+    }
+
+    private HostProcess spawn() throws IOException {
         String name = arguments.getFirst();
         Path file = find(name).orElseThrow(() -> new IOException(name + " is not installed"));
         String step = "start " + name;

@@ -20,5 +20,6 @@ dd if="${packed[0]}" iflag=skip_bytes,count_bytes skip="$start" count="$(($(fiel
 mkdir modules
 order=10
 for module in virtio_mmio virtio_blk failover net_failover virtio_net overlay; do
-  xz --decompress --stdout "$(find "$SCRATCH/root" -name "$module.ko.xz")" >"modules/$((order++))-$module.ko"
+  xz --decompress --stdout "$(find "$SCRATCH/root" -name "$module.ko.xz")" >"modules/$order-$module.ko"
+  order=$((order + 1))
 done

@@ -1,0 +1,96 @@
+package dev.glovebox.store;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class DatabaseTest {
+    private static final Project PROJECT = new Project("team", "project");
+
+    @TempDir
+    Path directory;
+
+    @Test
+    void whatWasStoredIsThereAfterReopening() throws IOException {
+        try (Database database = Database.open(directory)) {
+            database.sandboxes().insert(sandbox("one"));
+        }
+        try (Database database = Database.open(directory)) {
+            assertThat(database.sandboxes().find(PROJECT, "one")).contains(sandbox("one"));
+            assertThat(database.sandboxes().find(new Project("other", "project"), "one"))
+                    .isEmpty();
+        }
+    }
+
+    @Test
+    void aFailedGroupOfChangesLeavesNone() throws IOException {
+        try (Database database = Database.open(directory)) {
+            assertThatThrownBy(() -> database.atomically(() -> List.of("one", "one")
+                            .forEach(name -> database.sandboxes().insert(sandbox(name)))))
+                    .hasMessageContaining("UNIQUE");
+            assertThat(database.sandboxes().find(PROJECT, "one")).isEmpty();
+        }
+    }
+
+    @Test
+    void pagingLosesNothingWhenAllWereCreatedInOneMillisecond() throws IOException {
+        try (Database database = Database.open(directory)) {
+            List<String> names = List.of("a", "b", "c", "d", "e");
+            names.forEach(name -> database.sandboxes().insert(sandbox(name)));
+            List<String> seen = new ArrayList<>();
+            Page.Position after = null;
+            do {
+                Page<Sandbox> page = database.sandboxes()
+                        .list(
+                                PROJECT,
+                                new SandboxTable.Filter("", null, null),
+                                SandboxTable.Order.CREATED_AT,
+                                new Page.Request(2, true, after));
+                page.items().forEach(sandbox -> seen.add(sandbox.name()));
+                after = page.next();
+            } while (after != null);
+            assertThat(seen).isEqualTo(names.reversed());
+        }
+    }
+
+    @Test
+    void aDatabaseFromANewerReleaseIsRefused() throws IOException {
+        try (Database database = Database.open(directory)) {
+            database.change(handle -> handle.execute("""
+                    INSERT INTO flyway_schema_history (installed_rank, version, description, type, script, installed_by, execution_time, success)
+                    VALUES (999, '999', 'future', 'SQL', 'V999__future.sql', '', 0, 1)"""));
+        }
+        assertThatThrownBy(() -> Database.open(directory)).hasMessageContaining("newer Glovebox");
+    }
+
+    private static Sandbox sandbox(String name) {
+        Instant now = Instant.ofEpochMilli(1_000_000);
+        SandboxSettings settings = new SandboxSettings(
+                true, 2, 4096, 1000, Map.of("A", "'; --"), Map.of("é", "\"$.x"), SandboxSettings.NetworkMode.DENY_ALL);
+        return new Sandbox(
+                "box_" + name,
+                PROJECT,
+                name,
+                "image",
+                "image-1",
+                "/",
+                settings,
+                false,
+                "sbx_1",
+                Status.PENDING,
+                now,
+                now,
+                now,
+                Duration.ZERO,
+                Duration.ZERO);
+    }
+}
