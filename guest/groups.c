@@ -6,16 +6,15 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define PARENT "/commands"
 #define PATH_BYTES 192
-// Whoever meets the limit usually lets a process or two end before the next look.
-#define SLACK 4
 
-// gVisor has cgroups v1, and its pids controller does not count subgroups, so there the limit and the commands'
-// groups are in two hierarchies. The microVM mounts v2.
+// The microVM mounts cgroups v2. gVisor has v1, with a pids controller that counts no subgroups and checks its maximum
+// on only some forks; so there one flat group does the counting, and the limit is RLIMIT_NPROC.
 static bool unified;
 static long limit;
 
@@ -39,12 +38,15 @@ bool groups_configure(long max_processes) {
     unified = access("/sys/fs/cgroup/pids", F_OK) != 0;
     limit = max_processes;
     snprintf(number, sizeof number, "%ld", limit);
-    return group_create("") && create(limit_path(path, "")) && write_text(limit_path(path, "pids.max"), number);
+    return group_create("") && create(limit_path(path, "")) &&
+           (unified ? write_text(limit_path(path, "pids.max"), number)
+                    : setrlimit(RLIMIT_NPROC, &(struct rlimit){(rlim_t)limit, (rlim_t)limit}) == 0);
 }
 
 bool groups_at_process_limit(void) {
     char path[PATH_BYTES];
-    return read_number(limit_path(path, "pids.current"), "") >= limit - SLACK;
+    // A little under counts too: gVisor's limit includes zombies, and its count does not.
+    return !unified && read_number(limit_path(path, "pids.current"), "") >= limit - limit / 16 - 2;
 }
 
 long groups_refused_forks(void) {

@@ -8,6 +8,7 @@
 #define GROUP_NAME_BYTES 64
 
 bool groups_configure(long max_processes);
+// Only where the kernel does not count refused forks.
 bool groups_at_process_limit(void);
 // How often a fork was refused so far, where the kernel counts that; otherwise -1.
 long groups_refused_forks(void);

@@ -46,7 +46,7 @@ interface LimitContract extends OnDriver {
         assertThat(List.of(run.exitCode(), run.limit())).containsExactly(137, "memory");
         assertThat(run.err()).contains("memory limit of 256 MiB");
         assertThat(neighbour.sh("echo fine").succeeded()).isEqualTo("fine\n");
-        assertThat(box.resume().read("before").body()).isEqualTo("kept\n");
+        assertThat(box.resume().sh("cat before").succeeded()).isEqualTo("kept\n");
     }
 
     @Test

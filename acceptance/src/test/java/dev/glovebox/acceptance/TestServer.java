@@ -1,5 +1,6 @@
 package dev.glovebox.acceptance;
 
+import java.time.Duration;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;

@@ -93,8 +93,8 @@ public final class Machine {
         }
     }
 
-    public boolean isRunning(String guestId) throws MachineException {
-        return Boolean.parseBoolean(call(new Request.IsRunning(guestId)).reply().text());
+    public GuestStatus inspect(String guestId) throws MachineException {
+        return requireNonNull(call(new Request.Inspect(guestId)).reply().status());
     }
 
     /** Ends the guest at once and frees all that it held but its disk. Safe to repeat. */

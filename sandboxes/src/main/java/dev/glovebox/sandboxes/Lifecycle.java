@@ -198,7 +198,7 @@ final class Lifecycle {
     private boolean adopt(Sandbox sandbox, Session session) {
         try {
             LiveSession live = register(session, node.machine().describeImage(sandbox.imageId()));
-            if (!node.machine().isRunning(session.id())) {
+            if (!node.machine().inspect(session.id()).running()) {
                 live.agent().close();
             }
             for (Command command : database.commands().unfinished(session.id())) {

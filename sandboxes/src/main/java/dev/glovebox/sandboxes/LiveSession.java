@@ -1,5 +1,6 @@
 package dev.glovebox.sandboxes;
 
+import dev.glovebox.machine.MachineException;
 import dev.glovebox.machine.Image;
 import dev.glovebox.sandboxes.agent.Agent;
 import dev.glovebox.store.Notice;
@@ -96,7 +97,16 @@ final class LiveSession {
         return outputBytes.addAndGet(bytes) <= node.limits().sessionOutput().bytes();
     }
 
-    void defied(Notice notice) {
+    /** See {@link GuestStatus}; 0 once the guest has ended. */
+long memoryKills() {
+try {
+return node.machine().inspect(session.id()).memoryKills();
+} catch (MachineException e) {
+return 0;
+}
+}
+
+void defied(Notice notice) {
         onDefiance.accept(notice);
     }
 

@@ -39,6 +39,7 @@ final class RunningCommand {
     private final LiveSession live;
     private final Command command;
     private final Progress progress;
+private final long earlierMemoryKills;
     private final CompletableFuture<Void> done = new CompletableFuture<>();
     private final AtomicReference<@Nullable Notice> killedFor = new AtomicReference<>();
 
@@ -52,6 +53,7 @@ final class RunningCommand {
         this.live = live;
         this.command = command;
         this.progress = new Progress(command, 0);
+this.earlierMemoryKills = live.memoryKills();
     }
 
     String id() {
@@ -127,9 +129,12 @@ final class RunningCommand {
         if (exitCode < 0 || exitCode > 255) {
             throw new ProtocolException("the agent sent an impossible exit code");
         }
-        // A command that ended before the kill reached it still lost output, and must not pass for a success.
-        Notice notice = explain(discarding ? KILLED : exitCode, exit.getInt());
-        finish(discarding ? KILLED : exitCode, notice);
+        boolean killedByHost = live.memoryKills() > earlierMemoryKills;
+        // gVisor reports 1 for a process that the host killed. And a command whose output was cut is no success.
+        if (discarding || (killedByHost && exitCode == 1)) {
+        exitCode = KILLED;
+        }
+        finish(exitCode, explain(exitCode, exit.getInt() | (killedByHost ? MET_MEMORY : 0)));
         link.acknowledge(offset + Frame.HEADER_BYTES + frame.length());
     }
 

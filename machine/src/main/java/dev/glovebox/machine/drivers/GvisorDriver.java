@@ -80,7 +80,7 @@ public final class GvisorDriver implements Driver {
         return DataSize.megabytes(128);
     }
 
-    /** Each guest process takes a few host threads. The guest's own limit is met first, unless its root lifts it. */
+    /** Each guest process takes a few host threads. The limit inside the guest is met first, except by its root. */
     @Override
     public long hostTasks(int vcpus, int guestProcesses) {
         return 256 + 4L * guestProcesses + 32L * vcpus;

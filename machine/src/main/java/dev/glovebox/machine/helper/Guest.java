@@ -1,5 +1,7 @@
 package dev.glovebox.machine.helper;
 
+import dev.glovebox.machine.GuestStatus;
+import java.security.Identity;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import com.fasterxml.jackson.databind.JsonMappingException;
@@ -146,7 +148,11 @@ final class Guest {
         }
     }
 
-    synchronized boolean isRunning() throws IOException {
+    synchronized GuestStatus status() throws IOException {
+return isRunning() ? new GuestStatus(true, saved.cgroup().memoryKills()) : GuestStatus.ENDED;
+}
+
+private synchronized boolean isRunning() throws IOException {
         return runtime != null && !runtime.awaitExit(Duration.ZERO);
     }
 
@@ -208,15 +214,17 @@ final class Guest {
         return LinkNamespace.agentAddress(saved.isolation());
     }
 
-    /** The limit outside the guest that it has run into. A runtime that met one cannot be trusted to carry on. */
-    GuestEnding.@Nullable Cause cause() throws IOException {
+    /** A runtime that was refused a thread cannot be trusted to carry on. */
+    boolean ranOutOfTasks() throws IOException {
+        return saved.cgroup().ranOutOfTasks();
+    }
+
+    private GuestEnding.@Nullable Cause cause() throws IOException {
         Cgroup cgroup = saved.cgroup();
-        if (killedFor != null || !cgroup.exists()) {
+        if (killedFor != null || isRunning() || !cgroup.exists()) {
             return killedFor;
         }
-        return cgroup.ranOutOfMemory()
-                ? GuestEnding.Cause.MEMORY
-                : cgroup.ranOutOfTasks() ? GuestEnding.Cause.PROCESSES : null;
+        return ranOutOfTasks() ? GuestEnding.Cause.PROCESSES : cgroup.memoryKills() > 0 ? GuestEnding.Cause.MEMORY : null;
     }
 
     /** Membership is read again once a process is held, so that a pid that was reused meanwhile is left alone. */

@@ -1,5 +1,6 @@
 package dev.glovebox.machine.helper;
 
+import dev.glovebox.machine.GuestStatus;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.glovebox.machine.DataSize;
@@ -137,9 +138,9 @@ final class Guests implements AutoCloseable {
         return guest;
     }
 
-    boolean isRunning(String id) throws IOException {
+    GuestStatus inspect(String id) throws IOException {
         Guest guest = guests.get(id);
-        return guest != null && guest.isRunning();
+        return guest == null ? GuestStatus.ENDED : guest.status();
     }
 
     GuestEnding stop(String id) throws IOException {

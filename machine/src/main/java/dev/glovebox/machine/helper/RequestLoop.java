@@ -83,7 +83,7 @@ final class RequestLoop {
                     passed = guest.openSocket();
                     yield Reply.of(guest.agentAddress());
                 }
-                case Request.IsRunning(String guestId) -> Reply.of(Boolean.toString(guests.isRunning(guestId)));
+                case Request.Inspect(String guestId) -> Reply.of(guests.inspect(guestId));
                 case Request.Stop(String guestId) -> Reply.of(guests.stop(guestId));
                 case Request.DeleteDisk(String diskId) -> {
                     guests.deleteDisk(diskId);

@@ -1,5 +1,6 @@
 package dev.glovebox.machine.protocol;
 
+import dev.glovebox.machine.GuestStatus;
 import dev.glovebox.machine.GuestEnding;
 import dev.glovebox.machine.Image;
 import dev.glovebox.machine.MachineException;
@@ -10,23 +11,27 @@ public record Reply(
         MachineException.@Nullable Kind failure,
         String text,
         @Nullable Image image,
-        @Nullable GuestEnding ending) {
+        @Nullable GuestStatus status, @Nullable GuestEnding ending) {
     public static final Reply DONE = of("");
 
     public static Reply of(String text) {
-        return new Reply(null, text, null, null);
+        return new Reply(null, text, null, null, null);
     }
 
     public static Reply of(Image image) {
-        return new Reply(null, "", image, null);
+        return new Reply(null, "", image, null, null);
     }
 
-    public static Reply of(GuestEnding ending) {
-        return new Reply(null, "", null, ending);
+    public static Reply of(GuestStatus status) {
+return new Reply(null, "", null, status, null);
+}
+
+public static Reply of(GuestEnding ending) {
+        return new Reply(null, "", null, null, ending);
     }
 
     public static Reply failure(MachineException.Kind kind, String message) {
-        return new Reply(kind, message, null, null);
+        return new Reply(kind, message, null, null, null);
     }
 
     public record Numbered(long number, Reply reply) {

@@ -12,7 +12,7 @@ import dev.glovebox.machine.ImageName;
     @JsonSubTypes.Type(Request.DescribeImage.class),
     @JsonSubTypes.Type(Request.Start.class),
     @JsonSubTypes.Type(Request.OpenSocket.class),
-    @JsonSubTypes.Type(Request.IsRunning.class),
+    @JsonSubTypes.Type(Request.Inspect.class),
     @JsonSubTypes.Type(Request.Stop.class),
     @JsonSubTypes.Type(Request.DeleteDisk.class)
 })
@@ -25,7 +25,7 @@ public sealed interface Request {
 
     record OpenSocket(String guestId) implements Request {}
 
-    record IsRunning(String guestId) implements Request {}
+    record Inspect(String guestId) implements Request {}
 
     record Stop(String guestId) implements Request {}
 
