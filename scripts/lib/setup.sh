@@ -117,7 +117,9 @@ require_jdk() {
 
 is_built() {
   local stamp=$build_dir/current/stamp
+  # An upgraded JDK cannot use the old AOT cache.
   [[ -e $stamp && -x $build_dir/current/jdk/bin/java ]] &&
+    [[ -z $(find "$build_dir/current/jdk/release" -cnewer "$stamp") ]] &&
     [[ -z $(find "$root"/{pom.xml,cli/java.options} "$root"/guest/{Makefile,*.[ch]} "$root"/*/{pom.xml,src/main} \
       -newer "$stamp" -print -quit) ]]
 }

@@ -69,6 +69,10 @@ class RunCommandTest {
                         "my app",
                         "--copy",
                         "tool:/tmp/bin/",
+                        "--copy",
+                        "tool:/tmp",
+                        "--output",
+                        "/tmp/tool:my app",
                         "--env",
                         "A=b=c",
                         "--env",
@@ -85,6 +89,7 @@ class RunCommandTest {
         assertThat(directory.resolve("out/-a")).hasContent("a");
         assertThat(directory.resolve("out/empty")).isEmptyDirectory();
         assertThat(directory.resolve("out/tool")).isExecutable();
+        assertThat(directory.resolve("my app/tool")).isExecutable();
         assertThat(directory.resolve("out/link")).doesNotExist();
         assertThat(directory.resolve("renamed.txt")).hasContent("b=con@");
         assertThat(SERVER.api().get("/v2/sandboxes").ok().path("sandboxes")).isEmpty();

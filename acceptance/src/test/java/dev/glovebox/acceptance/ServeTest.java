@@ -103,9 +103,7 @@ class ServeTest {
     void theHostsOwnProcessLimitHoldsForGuestRoot() throws IOException {
         try (TestServer server = new TestServer("--max-processes", "16").open()) {
             Box box = server.api().create();
-            Box.Run run = box.sh(
-                    "for i in $(seq 1000); do sleep 100 & done; wait",
-                    Map.of("sudo", true));
+            Box.Run run = box.sh("for i in $(seq 1000); do sleep 100 & done; wait", Map.of("sudo", true));
             assertThat(List.of(run.exitCode(), run.limit())).containsExactly(137, "processes");
             assertThat(box.resume().sh("echo back").succeeded()).isEqualTo("back\n");
         }

@@ -1,20 +1,20 @@
 package dev.glovebox.acceptance;
 
-import java.time.Duration;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import java.io.IOException;
-import org.awaitility.Awaitility;
 import java.io.UncheckedIOException;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.awaitility.Awaitility;
 import org.junit.jupiter.api.extension.AfterAllCallback;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.BeforeAllCallback;
@@ -72,7 +72,11 @@ final class TestServer
                 .redirectOutput(home.resolve("log").toFile())
                 .start();
         // Longer than other waits, because it may build the default image.
-Awaitility.await().atMost(Duration.ofMinutes(8)).untilAsserted(() -> assertThat(!helper.isAlive() || LISTENING.matcher(log()).find()).isTrue());
+        Awaitility.await()
+                .atMost(Duration.ofMinutes(8))
+                .untilAsserted(() -> assertThat(
+                                !helper.isAlive() || LISTENING.matcher(log()).find())
+                        .isTrue());
         url = LISTENING
                 .matcher(log())
                 .results()

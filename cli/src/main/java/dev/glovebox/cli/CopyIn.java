@@ -14,6 +14,7 @@ import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
@@ -36,6 +37,10 @@ final class CopyIn {
     }
 
     static void copy(List<Transfer> transfers, RemoteSandbox sandbox) throws IOException, InterruptedException {
+        List<String> targets = new ArrayList<>();
+        for (Transfer transfer : transfers) {
+            targets.add(target(transfer, sandbox));
+        }
         Pipe pipe = Pipe.open();
         AtomicReference<@Nullable IOException> unreadable = new AtomicReference<>();
         Thread packer = Thread.ofPlatform().daemon().start(() -> {
@@ -44,12 +49,8 @@ final class CopyIn {
                         new BufferedOutputStream(Channels.newOutputStream(sink), BUFFER_BYTES), UTF_8.name());
                 tar.setLongFileMode(TarArchiveOutputStream.LONGFILE_POSIX);
                 tar.setBigNumberMode(TarArchiveOutputStream.BIGNUMBER_POSIX);
-                for (Transfer transfer : transfers) {
-                    String target = transfer.target();
-                    add(
-                            tar,
-                            Path.of(transfer.source()).toRealPath(),
-                            target.startsWith("/") ? target : sandbox.directory() + "/" + target);
+                for (int i = 0; i < transfers.size(); i++) {
+                    add(tar, Path.of(transfers.get(i).source()).toRealPath(), targets.get(i));
                 }
                 tar.close();
             } catch (IOException e) {
@@ -69,6 +70,17 @@ final class CopyIn {
         }
     }
 
+    private static String target(Transfer transfer, RemoteSandbox sandbox) throws IOException, InterruptedException {
+        boolean intoDirectory = !transfer.destination().isEmpty()
+                && Files.isRegularFile(Path.of(transfer.source()))
+                && sandbox.start(List.of("/usr/bin/test", "-d", transfer.destination()), false, null)
+                                .await(System.err, System.err)
+                                .exitCode()
+                        == 0;
+        String target = (intoDirectory ? transfer.intoDirectory() : transfer).target();
+        return target.startsWith("/") ? target : sandbox.directory() + "/" + target;
+    }
+
     private static void add(TarArchiveOutputStream tar, Path source, String name) throws IOException {
         BasicFileAttributes file = Files.readAttributes(source, BasicFileAttributes.class, NOFOLLOW_LINKS);
         if (file.isOther()) {
@@ -81,7 +93,7 @@ final class CopyIn {
                         ? TarConstants.LF_DIR
                         : file.isSymbolicLink() ? TarConstants.LF_SYMLINK : TarConstants.LF_NORMAL,
                 true);
-        entry.setMode(file.isDirectory() || Files.isExecutable(source) ? 0755 : 0644);
+        entry.setMode((Integer) Files.getAttribute(source, "unix:mode", NOFOLLOW_LINKS) & 0777);
         entry.setModTime(0);
         if (file.isSymbolicLink()) {
             entry.setLinkName(Files.readSymbolicLink(source).toString());

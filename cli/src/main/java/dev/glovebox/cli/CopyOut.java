@@ -46,7 +46,8 @@ final class CopyOut {
                 throw new IOException("the sandbox's listing of " + transfer.source() + " makes no sense");
             }
             String name = entry.group(3);
-            Path target = beneath(root, name);
+            boolean fileIntoDirectory = name.isEmpty() && entry.group(1).equals("f") && Files.isDirectory(root);
+            Path target = fileIntoDirectory ? Path.of(transfer.intoDirectory().target()) : beneath(root, name);
             switch (entry.group(1)) {
                 case "d" -> Files.createDirectories(target);
                 case "f" ->
@@ -101,8 +102,7 @@ final class CopyOut {
     /** An earlier file of that name stays until the new one is whole. */
     private void save(String source, Path target, boolean executable) throws IOException, InterruptedException {
         if (Files.isDirectory(target)) {
-            throw new IOException(
-                    printable(target.toString()) + " is a directory; end DEST with a slash to copy into one");
+            throw new IOException(printable(target.toString()) + " is a directory");
         }
         Path draft = Files.createDirectories(
                         requireNonNull(target.toAbsolutePath().getParent()))

@@ -49,7 +49,8 @@ final class ImagesCommand {
         if (names == null) {
             images.runsc(rebuild);
             images.kernel(rebuild);
-            Glovebox.say("runsc and the microVM kernel are ready");
+            Glovebox.say("runsc and the microVM kernel are ready; this host gets "
+                    + parts.drivers().choose(isolation).isolation().label());
         }
     }
 

@@ -48,7 +48,7 @@ final class TokenCommand {
                             description = "Some of read, manage, exec and files. Default: all rights.")
                     @Nullable
                     Set<Scope> scopes)
-            throws IOException {
+            throws IOException, InterruptedException {
         if (!NAME.matcher(team).matches() || !NAME.matcher(project).matches()) {
             throw new IllegalArgumentException("--team and --project take 1 to 100 letters, digits, '.', '_' or '-'");
         }
@@ -76,7 +76,7 @@ final class TokenCommand {
             @Mixin DataOption data,
             @Mixin ConfigOption config,
             @Option(names = "--json", description = "Print JSON.") boolean json)
-            throws IOException {
+            throws IOException, InterruptedException {
         return run(existing(data), new TokenProcess.Show(json));
     }
 
@@ -85,7 +85,7 @@ final class TokenCommand {
             @Mixin DataOption data,
             @Mixin ConfigOption config,
             @Parameters(paramLabel = "ID", description = "Its id in 'token list', or the token itself.") String token)
-            throws IOException {
+            throws IOException, InterruptedException {
         return run(existing(data), new TokenProcess.Revoke(new Secret(token)));
     }
 
@@ -96,10 +96,8 @@ final class TokenCommand {
         return data;
     }
 
-    private static int run(DataOption data, TokenProcess.Task task) throws IOException {
+    private static int run(DataOption data, TokenProcess.Task task) throws IOException, InterruptedException {
         Installation.requireRoot();
-        return Installation.jailed(TokenProcess.class, HEAP, task, false)
-                .start(data.directory(), null)
-                .finish(Duration.ofMinutes(2));
+        return Installation.jailed(TokenProcess.class, HEAP, task, false).run(data.directory(), Duration.ofMinutes(2));
     }
 }

@@ -12,12 +12,13 @@ import java.util.regex.Pattern;
 
 /** What may go into a sandbox's settings and commands. */
 final class Checks {
-    static final int MAX_PATH_BYTES = 4095;
+    private static final int MAX_PATH_BYTES = 4095;
 
     private static final Pattern NAME = Pattern.compile("[A-Za-z0-9_-]{1,128}");
     private static final Set<String> RESERVED_NAMES = Set.of("sessions", "snapshots", "drives");
     private static final int MAX_TAGS = 5;
     private static final int MAX_TAG_CHARACTERS = 256;
+    private static final int MAX_VARIABLES = 1024;
     private static final int MAX_ENVIRONMENT_BYTES = 256 * 1024;
     /** Linux's own limit for one argument or variable. */
     private static final int MAX_STRING_BYTES = 128 * 1024 - 1;
@@ -61,6 +62,7 @@ final class Checks {
     }
 
     static void environment(Map<String, String> variables) {
+        require(variables.size() <= MAX_VARIABLES, "env may have at most " + MAX_VARIABLES + " variables");
         variables
                 .keySet()
                 .forEach(name -> require(

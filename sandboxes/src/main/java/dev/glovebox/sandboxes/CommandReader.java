@@ -10,7 +10,7 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
-/** Replays a command's output from its first byte, follows it while it runs, and then tells how it ended. */
+/** Replays a command's output from its first byte, and follows it until it ends. */
 public final class CommandReader implements AutoCloseable {
     public sealed interface Event {}
 
@@ -19,7 +19,7 @@ public final class CommandReader implements AutoCloseable {
     /** Nothing happened for as long as the caller would wait. */
     public record Silence() implements Event {}
 
-    public record Finished(Command command) implements Event {}
+    public record Finished() implements Event {}
 
     private final Progress progress;
     private final @Nullable InputStream file;
@@ -33,10 +33,6 @@ public final class CommandReader implements AutoCloseable {
         this.offset = file == null ? Long.MAX_VALUE : 0;
     }
 
-    public Command command() {
-        return progress.state().command();
-    }
-
     public Event next(Duration patience) throws IOException, InterruptedException {
         Progress.State state = progress.await(offset, patience);
         if (file != null && offset < state.storedBytes()) {
@@ -44,7 +40,7 @@ public final class CommandReader implements AutoCloseable {
             offset += Frame.HEADER_BYTES + frame.length();
             return new Output(frame.type() == Frame.STDERR, frame.payload());
         }
-        Command.Outcome outcome = state.command().outcome();
+        Command.Outcome outcome = state.outcome();
         if (outcome == null) {
             return new Silence();
         }
@@ -53,7 +49,7 @@ public final class CommandReader implements AutoCloseable {
             noticeSent = true;
             return new Output(true, UTF_8.encode("glovebox: " + outcome.notice().message() + "\n"));
         }
-        return new Finished(state.command());
+        return new Finished();
     }
 
     @Override

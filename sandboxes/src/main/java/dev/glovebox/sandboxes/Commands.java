@@ -31,7 +31,7 @@ public final class Commands {
     /** SIGHUP, SIGINT, SIGQUIT, SIGKILL and SIGTERM. */
     private static final Set<Integer> ENDING_SIGNALS = Set.of(1, 2, 3, 9, 15);
 
-    private static final int LIST_BATCH = 16;
+    private static final int LIST_BATCH = 4;
 
     /** @param complete false if the command is not reading, and took only part of the data */
     public record StdinResult(long bytesWritten, boolean complete) {}
@@ -73,7 +73,7 @@ public final class Commands {
                 request.timeout(),
                 now,
                 null);
-        RunningCommand run = new RunningCommand(node, live, command);
+        RunningCommand run = new RunningCommand(node, live, command.handle());
         live.admit(run, line.stream().mapToLong(String::length).sum());
 
         Link link = null;
@@ -134,7 +134,8 @@ public final class Commands {
         Path file = node.output().file(sandbox.id(), stored.id());
         // A power loss can take the file, or its end.
         boolean exists = Files.exists(file);
-        Progress progress = live.isPresent() ? live.get() : new Progress(stored, exists ? Files.size(file) : 0);
+        Progress progress =
+                live.isPresent() ? live.get() : new Progress(exists ? Files.size(file) : 0, stored.outcome());
         if (!withOutput) {
             return new CommandReader(progress, null);
         }

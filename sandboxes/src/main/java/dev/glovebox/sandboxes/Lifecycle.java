@@ -46,6 +46,7 @@ import org.slf4j.LoggerFactory;
 final class Lifecycle {
     private static final Logger LOG = LoggerFactory.getLogger(Lifecycle.class);
     private static final Duration BOOT_DEADLINE = Duration.ofMinutes(2);
+    private static final Duration SHUTDOWN_DEADLINE = Duration.ofMinutes(1);
     private static final Duration LAST_OUTPUT_PATIENCE = Duration.ofSeconds(2);
     private static final int AGENT_KEY_BYTES = 32;
 
@@ -201,7 +202,7 @@ final class Lifecycle {
             if (!node.machine().inspect(session.id()).running()) {
                 live.agent().close();
             }
-            for (Command command : database.commands().unfinished(session.id())) {
+            for (Command.Handle command : database.commands().unfinished(session.id())) {
                 RunningCommand running = new RunningCommand(node, live, command);
                 live.admit(running, 0);
                 running.follow(node.output().openForAppending(sandbox.id(), command.id()), null);
@@ -265,7 +266,9 @@ final class Lifecycle {
     }
 
     /** Returns the notice for the session, which says so if files may have been lost. */
-    private static @Nullable Notice shutDownGuest(LiveSession live, @Nullable Notice notice, boolean keepFiles) {
+    private @Nullable Notice shutDownGuest(LiveSession live, @Nullable Notice notice, boolean keepFiles) {
+        // For the whole exchange: an agent could put off a read's own timeout for ever, a byte at a time.
+        Runnable cancel = node.timers().at(node.clock().instant().plus(SHUTDOWN_DEADLINE), live.agent()::close);
         try {
             live.agent().shutDown(keepFiles);
             live.awaitCommands(LAST_OUTPUT_PATIENCE);
@@ -278,6 +281,8 @@ final class Lifecycle {
             return notice == null
                     ? new Notice(null, warning)
                     : new Notice(notice.limit(), notice.message() + "; " + warning);
+        } finally {
+            cancel.run();
         }
     }
 

@@ -1,7 +1,7 @@
 package dev.glovebox.sandboxes;
 
-import dev.glovebox.machine.MachineException;
 import dev.glovebox.machine.Image;
+import dev.glovebox.machine.MachineException;
 import dev.glovebox.sandboxes.agent.Agent;
 import dev.glovebox.store.Notice;
 import dev.glovebox.store.Session;
@@ -21,6 +21,8 @@ import org.jspecify.annotations.Nullable;
 final class LiveSession {
     /** What each command costs against the session's output, so that silent ones are bounded too. */
     private static final int COMMAND_RECORD_BYTES = 4096;
+    /** Enough to look around and delete files when the host's disk is low. */
+    private static final int MAX_BYTES_FROM_RESERVE = 1 << 20;
 
     private final Node node;
     private final Session session;
@@ -29,6 +31,8 @@ final class LiveSession {
     private final Consumer<Notice> onDefiance;
     private final Map<String, RunningCommand> commands = new ConcurrentHashMap<>();
     private final AtomicLong outputBytes = new AtomicLong();
+    private final AtomicLong bytesFromReserve = new AtomicLong();
+    private final AtomicLong claimedMemoryKills = new AtomicLong();
     private final CompletableFuture<Optional<Notice>> ending = new CompletableFuture<>();
 
     // Guarded by this.
@@ -76,10 +80,9 @@ final class LiveSession {
                     ErrorCode.LIMIT_REACHED,
                     "a session may run at most " + Limits.CONCURRENT_COMMANDS + " commands at once");
         }
-        if (!chargeOutput(COMMAND_RECORD_BYTES + recordBytes)) {
-            throw new ApiException(
-                    ErrorCode.LIMIT_REACHED,
-                    node.limits().sessionOutputReached().message());
+        Notice refusal = chargeOutput(COMMAND_RECORD_BYTES + recordBytes);
+        if (refusal != null) {
+            throw new ApiException(ErrorCode.LIMIT_REACHED, refusal.message());
         }
         commands.put(command.id(), command);
     }
@@ -92,21 +95,34 @@ final class LiveSession {
         return Optional.ofNullable(commands.get(id));
     }
 
-    /** Returns whether that much more output may be kept. */
-    boolean chargeOutput(long bytes) {
-        return outputBytes.addAndGet(bytes) <= node.limits().sessionOutput().bytes();
+    /** Returns why that much more output cannot be kept, or null if it can. */
+    @Nullable
+    Notice chargeOutput(long bytes) {
+        Limits limits = node.limits();
+        if (node.output().freeBytes() >= limits.diskReserve().bytes()) {
+            bytesFromReserve.set(0);
+        } else if (bytesFromReserve.addAndGet(bytes) > MAX_BYTES_FROM_RESERVE) {
+            return limits.hostDiskReached();
+        }
+        return outputBytes.addAndGet(bytes) > limits.sessionOutput().bytes() ? limits.sessionOutputReached() : null;
     }
 
     /** See {@link GuestStatus}; 0 once the guest has ended. */
-long memoryKills() {
-try {
-return node.machine().inspect(session.id()).memoryKills();
-} catch (MachineException e) {
-return 0;
-}
-}
+    long memoryKills() {
+        try {
+            return node.machine().inspect(session.id()).memoryKills();
+        } catch (MachineException e) {
+            return 0;
+        }
+    }
 
-void defied(Notice notice) {
+    /** The host cannot tell whose process it killed, so a kill goes to the first command that ends after it. */
+    boolean claimMemoryKill(long killsAtStart) {
+        long kills = memoryKills();
+        return kills > killsAtStart && claimedMemoryKills.getAndAccumulate(kills, Math::max) < kills;
+    }
+
+    void defied(Notice notice) {
         onDefiance.accept(notice);
     }
 

@@ -3,29 +3,30 @@ package dev.glovebox.sandboxes;
 import dev.glovebox.store.Command;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /** How far a command has got: written by the thread that follows it, awaited by any number of readers. */
 final class Progress {
     /** @param storedBytes how much of the output file holds whole frames */
-    record State(Command command, long storedBytes) {}
+    record State(long storedBytes, Command.@Nullable Outcome outcome) {}
 
     private State state;
 
-    Progress(Command command, long storedBytes) {
-        this.state = new State(command, storedBytes);
+    Progress(long storedBytes, Command.@Nullable Outcome outcome) {
+        this.state = new State(storedBytes, outcome);
     }
 
-    synchronized State state() {
-        return state;
+    synchronized boolean isFinished() {
+        return state.outcome() != null;
     }
 
     synchronized void stored(long bytes) {
-        state = new State(state.command(), bytes);
+        state = new State(bytes, state.outcome());
         notifyAll();
     }
 
     synchronized void finished(Command.Outcome outcome) {
-        state = new State(state.command().with(outcome), state.storedBytes());
+        state = new State(state.storedBytes(), outcome);
         notifyAll();
     }
 
@@ -33,7 +34,7 @@ final class Progress {
     synchronized State await(long offset, Duration patience) throws InterruptedException {
         long deadline = System.nanoTime() + patience.toNanos();
         for (long left = patience.toNanos();
-                left > 0 && state.storedBytes() <= offset && state.command().outcome() == null;
+                left > 0 && state.storedBytes() <= offset && !isFinished();
                 left = deadline - System.nanoTime()) {
             TimeUnit.NANOSECONDS.timedWait(this, left);
         }

@@ -31,15 +31,15 @@ final class RunningCommand {
     private static final int MET_PROCESSES = 2;
     private static final int MET_DISK = 4;
     private static final int ACKNOWLEDGE_EVERY_BYTES = 256 * 1024;
-    private static final int DISK_CHECK_EVERY_BYTES = 1 << 20;
+    private static final Duration START_PATIENCE = Duration.ofSeconds(5);
     private static final Duration RECONNECT_PAUSE = Duration.ofMillis(100);
     private static final Duration TIME_TO_DIE = Duration.ofSeconds(20);
 
     private final Node node;
     private final LiveSession live;
-    private final Command command;
+    private final Command.Handle command;
     private final Progress progress;
-private final long earlierMemoryKills;
+    private final long earlierMemoryKills;
     private final CompletableFuture<Void> done = new CompletableFuture<>();
     private final AtomicReference<@Nullable Notice> killedFor = new AtomicReference<>();
 
@@ -48,12 +48,12 @@ private final long earlierMemoryKills;
     private long outputBytes;
     private boolean discarding;
 
-    RunningCommand(Node node, LiveSession live, Command command) {
+    RunningCommand(Node node, LiveSession live, Command.Handle command) {
         this.node = node;
         this.live = live;
         this.command = command;
-        this.progress = new Progress(command, 0);
-this.earlierMemoryKills = live.memoryKills();
+        this.progress = new Progress(0, null);
+        this.earlierMemoryKills = live.memoryKills();
     }
 
     String id() {
@@ -96,11 +96,17 @@ this.earlierMemoryKills = live.memoryKills();
     }
 
     private void relayUntilFinished(FileChannel file, @Nullable Link first) {
-        for (Link next = first; progress.state().command().outcome() == null; next = null) {
+        for (Link next = first; !progress.isFinished(); next = null) {
             try (Link link = next != null ? next : live.agent().attach(id(), offset)) {
                 relay(link, file);
             } catch (GuestError | ProtocolException e) {
-                lose();
+                // If the link was cut during the start, the agent may not have got as far as listing the command.
+                if (offset == 0
+                        && node.clock().instant().isBefore(command.startedAt().plus(START_PATIENCE))) {
+                    LockSupport.parkNanos(RECONNECT_PAUSE.toNanos());
+                } else {
+                    lose();
+                }
             } catch (IOException cut) {
                 if (live.agent().isClosed()) {
                     finish(KILLED, live.awaitEnd());
@@ -129,10 +135,10 @@ this.earlierMemoryKills = live.memoryKills();
         if (exitCode < 0 || exitCode > 255) {
             throw new ProtocolException("the agent sent an impossible exit code");
         }
-        boolean killedByHost = live.memoryKills() > earlierMemoryKills;
+        boolean killedByHost = live.claimMemoryKill(earlierMemoryKills);
         // gVisor reports 1 for a process that the host killed. And a command whose output was cut is no success.
         if (discarding || (killedByHost && exitCode == 1)) {
-        exitCode = KILLED;
+            exitCode = KILLED;
         }
         finish(exitCode, explain(exitCode, exit.getInt() | (killedByHost ? MET_MEMORY : 0)));
         link.acknowledge(offset + Frame.HEADER_BYTES + frame.length());
@@ -142,18 +148,12 @@ this.earlierMemoryKills = live.memoryKills();
         if (discarding) {
             return;
         }
-        Limits limits = node.limits();
         long end = offset + Frame.HEADER_BYTES + frame.length();
         outputBytes += frame.length();
-        Notice refusal = null;
-        if (outputBytes > limits.output().bytes()) {
-            refusal = limits.outputReached();
-        } else if (!live.chargeOutput(end - offset)) {
-            refusal = limits.sessionOutputReached();
-        } else if (end / DISK_CHECK_EVERY_BYTES > offset / DISK_CHECK_EVERY_BYTES
-                && node.output().freeBytes() < limits.diskReserve().bytes()) {
-            refusal = limits.hostDiskReached();
-        } else {
+        Notice refusal = outputBytes > node.limits().output().bytes()
+                ? node.limits().outputReached()
+                : live.chargeOutput(end - offset);
+        if (refusal == null) {
             try {
                 for (ByteBuffer[] parts = frame.encode(); parts[1].hasRemaining(); ) {
                     file.write(parts);
@@ -211,7 +211,7 @@ this.earlierMemoryKills = live.memoryKills();
     }
 
     private void finish(int exitCode, @Nullable Notice notice) {
-        if (progress.state().command().outcome() == null) {
+        if (!progress.isFinished()) {
             Command.Outcome outcome = new Command.Outcome(exitCode, node.clock().instant(), notice);
             try {
                 node.database().commands().finish(id(), outcome);

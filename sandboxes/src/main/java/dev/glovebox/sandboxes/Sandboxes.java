@@ -56,6 +56,7 @@ public final class Sandboxes {
     private final Node node;
     private final Database database;
     private final Lifecycle lifecycle;
+    private final ImagePreparation images;
 
     /** Adopts or clears away whatever an earlier server left. */
     public Sandboxes(Machine machine, Database database, Path directory, Limits limits, InstantSource clock) {
@@ -68,6 +69,7 @@ public final class Sandboxes {
                 clock,
                 new Timers(clock));
         this.database = database;
+        this.images = new ImagePreparation(machine);
         this.lifecycle = new Lifecycle(node);
         lifecycle.recover();
     }
@@ -89,12 +91,7 @@ public final class Sandboxes {
         String name = requestedName != null ? requestedName : "sandbox-" + Ids.randomHex(8);
         Checks.name(name);
         Checks.settings(settings, node.limits());
-        Image image;
-        try {
-            image = node.machine().prepareImage(imageName);
-        } catch (MachineException e) {
-            throw new ApiException(ErrorCode.SANDBOX_START_FAILED, e.getMessage(), e);
-        }
+        Image image = images.prepare(imageName);
         try (var _ = lifecycle.lock(project, name)) {
             if (database.sandboxes().find(project, name).isPresent()) {
                 throw new ApiException(

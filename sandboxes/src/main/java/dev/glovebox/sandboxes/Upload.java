@@ -74,6 +74,14 @@ final class Upload implements AutoCloseable {
         if (!entry.isCheckSumOK()) {
             throw ApiException.badRequest("the body is not a tar archive: a header's checksum is wrong");
         }
+        // Global headers add up from one entry to the next.
+        if (entry.getExtraPaxHeaders().entrySet().stream()
+                        .mapToLong(header ->
+                                header.getKey().length() + header.getValue().length())
+                        .sum()
+                > MAX_HEADER_BYTES) {
+            throw headersTooLarge();
+        }
         if (entry.isSparse() || !isSupported(entry.getLinkFlag())) {
             throw new ApiException(
                     ErrorCode.UNSUPPORTED, "'" + entry.getName() + "' is not a regular file, directory or link");
@@ -102,6 +110,13 @@ final class Upload implements AutoCloseable {
     @Override
     public void close() throws IOException {
         tar.close();
+    }
+
+    private static ApiException headersTooLarge() {
+        return new ApiException(
+                ErrorCode.TOO_LARGE,
+                "an entry's headers may have at most %d bytes, and the archive's padding %d"
+                        .formatted(MAX_HEADER_BYTES, MAX_TRAILER_BYTES));
     }
 
     private static boolean isSupported(byte type) {
@@ -147,10 +162,7 @@ final class Upload implements AutoCloseable {
             total += Math.max(count, 0);
             allowance -= Math.max(count, 0);
             if (allowance < 0) {
-                throw new ApiException(
-                        ErrorCode.TOO_LARGE,
-                        "an entry's headers may have at most %d bytes, and the archive's padding %d"
-                                .formatted(MAX_HEADER_BYTES, MAX_TRAILER_BYTES));
+                throw headersTooLarge();
             }
             return count;
         }

@@ -61,6 +61,21 @@ class UploadTest {
         assertThatThrownBy(() -> unpack("{\"not\": \"tar\"}".getBytes(UTF_8))).hasMessageContaining("tar archive");
     }
 
+    @Test
+    void globalHeadersCannotPileUp() throws IOException {
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        try (TarArchiveOutputStream tar = new TarArchiveOutputStream(bytes)) {
+            for (int i = 0; i < 20; i++) {
+                TarArchiveEntry global = new TarArchiveEntry("global", TarConstants.LF_PAX_GLOBAL_EXTENDED_HEADER);
+                global.addPaxHeader("key" + i, "v".repeat(10_000));
+                tar.putArchiveEntry(global);
+                tar.putArchiveEntry(new TarArchiveEntry("directory/"));
+                tar.closeArchiveEntry();
+            }
+        }
+        assertThatThrownBy(() -> unpack(bytes.toByteArray())).hasMessageContaining("headers may have at most");
+    }
+
     private static Map<String, ByteBuffer> unpack(byte[] archive) throws IOException {
         Map<String, ByteBuffer> files = new HashMap<>();
         try (Upload upload = new Upload(new ByteArrayInputStream(archive), LIMIT)) {

@@ -68,7 +68,8 @@ final class CommandRoutes {
         // From here on a failure cuts the stream. An error status would make the client run the command again.
         stream.flush();
         try (CommandReader reader = commands.read(command.id(), logs)) {
-            stream.command(relay(reader, stream));
+            relay(reader, stream);
+            stream.command(commands.get(command.id()));
         }
     }
 
@@ -80,19 +81,19 @@ final class CommandRoutes {
 
     private void get(Call call) throws IOException, InterruptedException {
         Commands commands = commands(call);
-        Command command = commands.get(call.path("command"));
-        if (command.outcome() != null || !call.queryFlag("wait")) {
-            call.reply(Wire.of("command", Wire.command(command)));
+        String id = call.path("command");
+        if (!call.queryFlag("wait")) {
+            call.reply(Wire.of("command", Wire.command(commands.get(id))));
             return;
         }
-        OutputStream out = call.stream("application/json");
-        try (CommandReader reader = commands.read(command.id(), false)) {
+        try (CommandReader reader = commands.read(id, false)) {
+            OutputStream out = call.stream("application/json");
             // JSON may start with white space, which gets the headers out and keeps the connection alive.
             while (!(reader.next(KEEP_ALIVE) instanceof CommandReader.Finished)) {
                 out.write(' ');
                 out.flush();
             }
-            out.write(Wire.of("command", Wire.command(reader.command()))
+            out.write(Wire.of("command", Wire.command(commands.get(id)))
                     .toString()
                     .getBytes(UTF_8));
         }
@@ -134,8 +135,7 @@ final class CommandRoutes {
         }
     }
 
-    /** Returns the finished command. */
-    private static Command relay(CommandReader reader, CommandStream stream) throws IOException, InterruptedException {
+    private static void relay(CommandReader reader, CommandStream stream) throws IOException, InterruptedException {
         Duration patience = Duration.ZERO;
         while (true) {
             switch (reader.next(patience)) {
@@ -150,9 +150,9 @@ final class CommandRoutes {
                     stream.flush();
                     patience = KEEP_ALIVE;
                 }
-                case CommandReader.Finished(Command command) -> {
+                case CommandReader.Finished _ -> {
                     stream.endOutput();
-                    return command;
+                    return;
                 }
             }
         }

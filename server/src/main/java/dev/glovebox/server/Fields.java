@@ -20,9 +20,10 @@ import java.util.function.Predicate;
 /** A JSON object from a request. A field of the wrong type is refused by name; null counts as absent. */
 final class Fields {
     static final int MAX_BODY_BYTES = 2 * 1024 * 1024;
+    static final int MAX_TOKENS = 20_000;
 
     private static final int MAX_DEPTH = 32;
-    private static final int MAX_TOKENS = 200_000;
+
     private static final JsonMapper JSON = JsonMapper.builder(JsonFactory.builder()
                     .streamReadConstraints(StreamReadConstraints.builder()
                             .maxNestingDepth(MAX_DEPTH)

@@ -1,6 +1,5 @@
 package dev.glovebox.server;
 
-import dev.glovebox.machine.DataSize;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
 import dev.glovebox.store.Project;
@@ -11,10 +10,10 @@ import java.util.Map;
 /** Keeps one project's requests from taking the whole server. */
 final class Throttle {
     static final int REQUESTS_PER_MINUTE = 100_000;
-    /** A request in progress counts as the size of its JSON body, and as no less than this. */
-    static final int REQUEST_BYTES = 64 * 1024;
-
+    static final int REQUEST_BYTES = 128 * 1024;
     static final int BYTES_IN_PROGRESS = 1024 * REQUEST_BYTES;
+
+    private static final int HEAP_BYTES_PER_TOKEN = 100;
 
     interface Permit extends AutoCloseable {
         @Override
@@ -37,7 +36,7 @@ final class Throttle {
     synchronized Permit admit(Project project, long bodyBytes) {
         Usage usage = usages.computeIfAbsent(project, _ -> new Usage());
         long minute = clock.millis() / 60_000;
-        long cost = Math.max(bodyBytes, REQUEST_BYTES);
+        long cost = heapBytes(Math.max(bodyBytes, 0));
         if (usage.minute != minute) {
             usage.minute = minute;
             usage.requests = 0;
@@ -49,12 +48,17 @@ final class Throttle {
         if (usage.bytes + cost > BYTES_IN_PROGRESS) {
             throw new ApiException(
                     ErrorCode.RATE_LIMITED,
-                    "a project may have at most %d requests, with %s of JSON, in progress at once"
-                            .formatted(BYTES_IN_PROGRESS / REQUEST_BYTES, new DataSize(BYTES_IN_PROGRESS)));
+                    "a project may have at most %d requests in progress at once, and fewer with large bodies"
+                            .formatted(BYTES_IN_PROGRESS / REQUEST_BYTES));
         }
         usage.requests++;
         usage.bytes += cost;
         return () -> release(usage, cost);
+    }
+
+    /** The most that a request can hold: its buffers, a few copies of its body, and the objects for that body's tokens. */
+    private static long heapBytes(long bodyBytes) {
+        return REQUEST_BYTES + 3 * bodyBytes + Math.min(bodyBytes / 2, Fields.MAX_TOKENS) * HEAP_BYTES_PER_TOKEN;
     }
 
     synchronized boolean isIdle() {

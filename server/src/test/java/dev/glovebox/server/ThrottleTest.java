@@ -30,11 +30,11 @@ class ThrottleTest {
 
     @Test
     void largeBodiesInProgressCountForMore() {
-        List<Throttle.Permit> held = IntStream.range(0, 32)
+        List<Throttle.Permit> held = IntStream.range(0, 15)
                 .mapToObj(_ -> throttle.admit(BUSY, Fields.MAX_BODY_BYTES))
                 .toList();
-        assertThatThrownBy(() -> throttle.admit(BUSY, 0)).hasMessageContaining("in progress");
+        assertThatThrownBy(() -> throttle.admit(BUSY, Fields.MAX_BODY_BYTES)).hasMessageContaining("in progress");
         held.getFirst().close();
-        assertThatCode(() -> throttle.admit(BUSY, 0)).doesNotThrowAnyException();
+        assertThatCode(() -> throttle.admit(BUSY, Fields.MAX_BODY_BYTES)).doesNotThrowAnyException();
     }
 }

@@ -19,7 +19,11 @@ public record Command(
     public record Outcome(
             int exitCode, Instant finishedAt, @Nullable Notice notice) {}
 
-    public Command with(Outcome finished) {
-        return new Command(id, sessionId, program, arguments, directory, withStdin, timeout, startedAt, finished);
+    /** All that is kept in memory while a command runs; its arguments can be large. */
+    public record Handle(
+            String id, Instant startedAt, @Nullable Duration timeout) {}
+
+    public Handle handle() {
+        return new Handle(id, startedAt, timeout);
     }
 }

@@ -37,8 +37,15 @@ public final class CommandTable {
         return select("id > ? ORDER BY id LIMIT ?", sessionId, id, limit);
     }
 
-    public List<Command> unfinished(String sessionId) {
-        return select("finished_at IS NULL", sessionId);
+    public List<Command.Handle> unfinished(String sessionId) {
+        return database.query(handle -> handle.select(
+                        "SELECT id, started_at, timeout FROM commands WHERE session_id = ? AND finished_at IS NULL",
+                        sessionId)
+                .map((row, _) -> new Command.Handle(
+                        row.getString("id"),
+                        Columns.instant(row, "started_at"),
+                        Columns.optionalDuration(row, "timeout")))
+                .list());
     }
 
     public void finish(String id, Command.Outcome outcome) {

@@ -34,6 +34,7 @@ public final class Cgroups {
         if (!Files.isWritable(own.file("memory", "cgroup.procs"))) {
             throw new IOException(own.file("memory", "") + " is read-only");
         }
+        mustVacate(own);
     }
 
     /** Makes the group that holds all guests of one data directory. */
@@ -53,17 +54,24 @@ public final class Cgroups {
 
     /** In v2, only the root group can have both processes and limited children. */
     private static void vacate(Cgroup own) throws IOException {
-        if (!Files.exists(own.file("cpu", "cgroup.type"))) {
-            return;
+        if (mustVacate(own)) {
+            Cgroup leaf = own.child(OWN_LEAF);
+            leaf.create();
+            leaf.write("cpu", "cgroup.procs", ProcessHandle.current().pid());
+        }
+    }
+
+    /** Throws if that would not be enough. */
+    private static boolean mustVacate(Cgroup own) throws IOException {
+        if (!own.unified() || !Files.exists(own.file("cpu", "cgroup.type"))) {
+            return false;
         }
         long self = ProcessHandle.current().pid();
         if (own.processes().stream().anyMatch(pid -> pid != self)) {
             throw new IOException("cannot limit sandboxes: other processes share the cgroup " + own.file("cpu", "")
                     + ". Start Glovebox in a cgroup of its own, such as a systemd unit with Delegate=yes");
         }
-        Cgroup leaf = own.child(OWN_LEAF);
-        leaf.create();
-        leaf.write("cpu", "cgroup.procs", self);
+        return true;
     }
 
     /** Takes the lines of /proc/self/cgroup and /proc/self/mountinfo. */

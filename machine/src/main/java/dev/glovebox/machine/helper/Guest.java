@@ -1,13 +1,12 @@
 package dev.glovebox.machine.helper;
 
-import dev.glovebox.machine.GuestStatus;
-import java.security.Identity;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import com.fasterxml.jackson.databind.JsonMappingException;
 import dev.glovebox.machine.DataSize;
 import dev.glovebox.machine.GuestEnding;
 import dev.glovebox.machine.GuestSpec;
+import dev.glovebox.machine.GuestStatus;
 import dev.glovebox.machine.Isolation;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.machine.cgroups.Cgroup;
@@ -117,6 +116,9 @@ final class Guest {
     }
 
     synchronized void start(Driver driver, int guestProcesses) throws IOException {
+        if (stopped) {
+            throw new IOException("it was stopped before it started");
+        }
         GuestSpec spec = saved.spec();
         Cgroup cgroup = saved.cgroup();
         Path state = Files.createDirectories(directory.resolve("state"));
@@ -149,10 +151,10 @@ final class Guest {
     }
 
     synchronized GuestStatus status() throws IOException {
-return isRunning() ? new GuestStatus(true, saved.cgroup().memoryKills()) : GuestStatus.ENDED;
-}
+        return isRunning() ? new GuestStatus(true, saved.cgroup().memoryKills()) : GuestStatus.ENDED;
+    }
 
-private synchronized boolean isRunning() throws IOException {
+    private synchronized boolean isRunning() throws IOException {
         return runtime != null && !runtime.awaitExit(Duration.ZERO);
     }
 
@@ -224,7 +226,9 @@ private synchronized boolean isRunning() throws IOException {
         if (killedFor != null || isRunning() || !cgroup.exists()) {
             return killedFor;
         }
-        return ranOutOfTasks() ? GuestEnding.Cause.PROCESSES : cgroup.memoryKills() > 0 ? GuestEnding.Cause.MEMORY : null;
+        return ranOutOfTasks()
+                ? GuestEnding.Cause.PROCESSES
+                : cgroup.memoryKills() > 0 ? GuestEnding.Cause.MEMORY : null;
     }
 
     /** Membership is read again once a process is held, so that a pid that was reused meanwhile is left alone. */

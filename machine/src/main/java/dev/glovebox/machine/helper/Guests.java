@@ -1,12 +1,12 @@
 package dev.glovebox.machine.helper;
 
-import dev.glovebox.machine.GuestStatus;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.glovebox.machine.DataSize;
 import dev.glovebox.machine.GuestEnding;
 import dev.glovebox.machine.GuestLimits;
 import dev.glovebox.machine.GuestSpec;
+import dev.glovebox.machine.GuestStatus;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.machine.cgroups.Cgroup;
 import dev.glovebox.machine.cgroups.Cgroups;
@@ -168,8 +168,9 @@ final class Guests implements AutoCloseable {
         return List.copyOf(guests.values());
     }
 
-    long freeDiskBytes() {
-        return Math.min(directory.toFile().getUsableSpace(), disks.usableBytes());
+    /** Less what waits in the page cache, where a gVisor guest's writes lie before they take any room. */
+    long freeDiskBytes() throws IOException {
+        return Math.min(directory.toFile().getUsableSpace(), disks.usableBytes()) - Host.unwrittenBytes();
     }
 
     /** Guests that still run are left for the next helper. */

@@ -3,12 +3,10 @@ package dev.glovebox.machine.helper;
 import dev.glovebox.machine.GuestLimits;
 import dev.glovebox.machine.drivers.Driver;
 import dev.glovebox.machine.images.Images;
-import dev.glovebox.machine.linux.Descriptor;
 import dev.glovebox.machine.linux.HostProcess;
 import dev.glovebox.machine.linux.MessageSocket;
 import dev.glovebox.machine.linux.Reaper;
 import java.io.IOException;
-import java.time.Duration;
 import java.time.InstantSource;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
@@ -46,15 +44,14 @@ public final class Helper implements AutoCloseable {
     /** Returns the server's exit code. */
     public int serve(Unprivileged program) throws IOException, InterruptedException {
         MessageSocket.Pair pair = MessageSocket.pair();
-        HostProcess process;
-        try (Descriptor far = pair.far()) {
-            process = program.start(data, far);
-        }
-        server.complete(process);
         try (MessageSocket near = pair.near()) {
-            new RequestLoop(near, guests, images, driver).run();
+            return program.run(data, pair.far(), process -> {
+                server.complete(process);
+                try (near) {
+                    new RequestLoop(near, guests, images, driver).run();
+                }
+            });
         }
-        return process.finish(Duration.ofSeconds(10));
     }
 
     /** Asks the server to stop its sandboxes and end, now or as soon as it has been started. */

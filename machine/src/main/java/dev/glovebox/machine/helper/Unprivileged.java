@@ -7,9 +7,11 @@ import dev.glovebox.machine.linux.Descriptor;
 import dev.glovebox.machine.linux.HostProcess;
 import dev.glovebox.machine.linux.Jail;
 import dev.glovebox.machine.linux.Program;
+import dev.glovebox.machine.linux.Relay;
 import dev.glovebox.machine.linux.Stage;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -23,11 +25,33 @@ import org.jspecify.annotations.Nullable;
 public record Unprivileged(List<String> command, List<Path> readable, String input, boolean bindsLowPort) {
     public static final String DATA = "/data";
 
-    private static final Descriptor OWN_STDOUT = new Descriptor(1);
-    private static final Descriptor OWN_STDERR = new Descriptor(2);
+    /** What the helper does while the program runs. It returns when the program has ended, or should. */
+    interface Meanwhile {
+        void with(HostProcess process) throws IOException, InterruptedException;
+    }
 
-    /** @param helper the connection that it inherits, if any */
-    public HostProcess start(DataDirectory data, @Nullable Descriptor helper) throws IOException {
+    /** Returns its exit code. */
+    public int run(DataDirectory data, Duration deadline) throws IOException, InterruptedException {
+        return run(data, null, process -> process.awaitExit(deadline));
+    }
+
+    /** @param helper the connection that it inherits, if any; this closes it */
+    int run(DataDirectory data, @Nullable Descriptor helper, Meanwhile meanwhile)
+            throws IOException, InterruptedException {
+        // Root's terminal could be read as well as written.
+        try (Relay out = Relay.toStandardOutput();
+                Relay err = Relay.toStandardError()) {
+            HostProcess process;
+            try (helper) {
+                process = start(data, helper, out.input(), err.input());
+            }
+            meanwhile.with(process);
+            return process.finish(Duration.ofSeconds(10));
+        }
+    }
+
+    private HostProcess start(DataDirectory data, @Nullable Descriptor helper, Descriptor out, Descriptor err)
+            throws IOException {
         Path directory = data.server();
         int uid = data.serverUid();
         return Stage.run(() -> {
@@ -45,8 +69,8 @@ public record Unprivileged(List<String> command, List<Path> readable, String inp
                 Program program = new Program(
                                 jail.confine(command, bindsLowPort ? List.of("net_bind_service") : List.of()))
                         .descriptor(0, in)
-                        .descriptor(1, OWN_STDOUT)
-                        .descriptor(2, OWN_STDERR);
+                        .descriptor(1, out)
+                        .descriptor(2, err);
                 return (helper == null ? program : program.descriptor(Machine.INHERITED_DESCRIPTOR, helper)).start();
             }
         });

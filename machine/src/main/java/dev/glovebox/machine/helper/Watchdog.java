@@ -32,7 +32,7 @@ final class Watchdog implements Runnable {
 
     @Override
     public void run() {
-        boolean low = guests.freeDiskBytes() < criticalBytes;
+        boolean low = diskIsLow();
         boolean checkCgroups = ++round % ROUNDS_PER_CGROUP_CHECK == 0;
         if (!low) {
             sizesWhenLow.clear();
@@ -40,13 +40,21 @@ final class Watchdog implements Runnable {
         for (Guest guest : low || checkCgroups ? guests.all() : List.<Guest>of()) {
             try {
                 if (low && isGrowing(guest)) {
-guest.kill(GuestEnding.Cause.HOST_DISK);
-} else if (checkCgroups && guest.ranOutOfTasks()) {
-guest.kill(GuestEnding.Cause.PROCESSES);
-}
+                    guest.kill(GuestEnding.Cause.HOST_DISK);
+                } else if (checkCgroups && guest.ranOutOfTasks()) {
+                    guest.kill(GuestEnding.Cause.PROCESSES);
+                }
             } catch (IOException _) {
                 // The guest is being made or cleared away. If it stays, the next round sees it.
             }
+        }
+    }
+
+    private boolean diskIsLow() {
+        try {
+            return guests.freeDiskBytes() < criticalBytes;
+        } catch (IOException unknown) {
+            return true;
         }
     }
 

@@ -45,6 +45,10 @@ public final class Host {
         return new DataSize(number(Path.of("/proc/meminfo"), "MemAvailable:") * 1024);
     }
 
+    public static long unwrittenBytes() throws IOException {
+        return (number(Path.of("/proc/meminfo"), "Dirty:") + number(Path.of("/proc/meminfo"), "Writeback:")) * 1024;
+    }
+
     /** The whole number after a label that starts a line of a kernel file; 0 if there is none. */
     public static long number(Path file, String label) throws IOException {
         // Not readString, whose first read is of one byte: a sysctl gives nothing on a second.

@@ -1,7 +1,7 @@
 package dev.glovebox.machine.protocol;
 
-import dev.glovebox.machine.GuestStatus;
 import dev.glovebox.machine.GuestEnding;
+import dev.glovebox.machine.GuestStatus;
 import dev.glovebox.machine.Image;
 import dev.glovebox.machine.MachineException;
 import org.jspecify.annotations.Nullable;
@@ -11,7 +11,8 @@ public record Reply(
         MachineException.@Nullable Kind failure,
         String text,
         @Nullable Image image,
-        @Nullable GuestStatus status, @Nullable GuestEnding ending) {
+        @Nullable GuestStatus status,
+        @Nullable GuestEnding ending) {
     public static final Reply DONE = of("");
 
     public static Reply of(String text) {
@@ -23,10 +24,10 @@ public record Reply(
     }
 
     public static Reply of(GuestStatus status) {
-return new Reply(null, "", null, status, null);
-}
+        return new Reply(null, "", null, status, null);
+    }
 
-public static Reply of(GuestEnding ending) {
+    public static Reply of(GuestEnding ending) {
         return new Reply(null, "", null, null, ending);
     }
 

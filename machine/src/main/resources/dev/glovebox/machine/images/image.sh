@@ -2,8 +2,8 @@
 # Makes rootfs and image.properties: the base system with a default user and a language runtime.
 set -euo pipefail
 
-PYTHON_RELEASE=3.14.8
-PYTHON_SHA256=c2215904f02b175596dc49351585104f4bc20341e1c47378b26a2c274360ce73
+PYTHON_RELEASE=3.14.10
+PYTHON_SHA256=de414a57119abef52784d8993e341d53aed635fc2b05c2607d9f98a2c5b72032
 
 in_root() {
   local root=$1

@@ -1,0 +1,45 @@
+package dev.glovebox.sandboxes;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.glovebox.machine.Image;
+import dev.glovebox.machine.ImageName;
+import dev.glovebox.machine.Machine;
+import dev.glovebox.machine.MachineException;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** Lets all who want an image wait for one request to the helper, so that a build never holds up its other work. */
+final class ImagePreparation {
+    private final Machine machine;
+    private final Map<ImageName, CompletableFuture<Image>> inProgress = new ConcurrentHashMap<>();
+
+    ImagePreparation(Machine machine) {
+        this.machine = machine;
+    }
+
+    Image prepare(ImageName name) {
+        CompletableFuture<Image> own = new CompletableFuture<>();
+        CompletableFuture<Image> earlier = inProgress.putIfAbsent(name, own);
+        if (earlier == null) {
+            try {
+                own.complete(machine.prepareImage(name));
+            } catch (MachineException | RuntimeException e) {
+                own.completeExceptionally(e);
+            } finally {
+                inProgress.remove(name);
+            }
+        }
+        try {
+            return requireNonNullElse(earlier, own).join();
+        } catch (CompletionException e) {
+            throw new ApiException(
+                    ErrorCode.SANDBOX_START_FAILED,
+                    String.valueOf(requireNonNull(e.getCause()).getMessage()),
+                    e);
+        }
+    }
+}
