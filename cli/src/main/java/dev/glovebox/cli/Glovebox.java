@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.glovebox.machine.DataSize;
-import dev.glovebox.machine.ImageName;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.AccessDeniedException;
@@ -47,7 +46,6 @@ public final class Glovebox {
                 .setCaseInsensitiveEnumValuesAllowed(true)
                 .registerConverter(DataSize.class, converting(DataSize::parse))
                 .registerConverter(Duration.class, converting(Durations::parse))
-                .registerConverter(ImageName.class, converting(ImageName::of))
                 .setParameterExceptionHandler((e, _) -> misused(e))
                 .setExecutionExceptionHandler((e, failed, _) -> failed(e, failed));
         line.setDefaultValueProvider(new Settings(System.getenv()));
@@ -77,6 +75,10 @@ public final class Glovebox {
     }
 
     private static int misused(CommandLine.ParameterException e) {
+        if ("Missing required subcommand".equals(e.getMessage())) {
+            e.getCommandLine().usage(System.err);
+            return MISUSED;
+        }
         say(
                 e.getCause() instanceof Settings.Invalid invalid
                         ? String.valueOf(invalid.getMessage())

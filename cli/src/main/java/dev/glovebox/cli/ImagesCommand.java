@@ -1,7 +1,5 @@
 package dev.glovebox.cli;
 
-import static java.util.Objects.requireNonNullElse;
-
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.glovebox.machine.Image;
@@ -30,16 +28,18 @@ final class ImagesCommand {
                             description =
                                     "Build again, with today's packages. Existing sandboxes keep the build that they have.")
                     boolean rebuild,
-            @Parameters(paramLabel = "NAME", description = "As 'images list' shows them.") @Nullable
-                    List<ImageName> names)
+            @Parameters(paramLabel = "NAME", description = "As 'images list' shows them.") @Nullable List<String> names)
             throws IOException {
         Isolation isolation = host.requestedIsolation();
+        List<ImageName> wanted = names == null
+                ? List.of(ImageName.UNIVERSAL)
+                : names.stream().map(ImageName::of).toList();
         HostOptions.Parts parts = host.open();
         Images images = parts.images();
         if (rebuild) {
             images.rebuildBase();
         }
-        for (ImageName name : requireNonNullElse(names, List.of(ImageName.UNIVERSAL))) {
+        for (ImageName name : wanted) {
             Image image = rebuild ? images.rebuild(name) : images.prepare(name);
             if (names == null || (isolation != null && isolation.isMicroVm())) {
                 images.blockImage(image.id());

@@ -37,13 +37,15 @@ final class Installation {
     }
 
     /** A class of ours, to run in a jail with the task on its standard input. */
-    static Unprivileged jailed(Class<?> main, DataSize heap, Object task, boolean bindsLowPort) throws IOException {
+    static Unprivileged jailed(Class<?> main, DataSize heap, boolean shortLived, Object task, boolean bindsLowPort)
+            throws IOException {
         Path java = Path.of(System.getProperty("java.home")).toRealPath();
         List<String> command = List.of(
                 java.resolve("bin/java").toString(),
                 "@" + home().resolve("java.options"),
                 "-XX:AOTCache=" + home().resolve("glovebox.aot"),
                 "-Xmx" + heap.toMegabytes() + "m",
+                "-XX:TieredStopAtLevel=" + (shortLived ? 1 : 4),
                 "-XX:+ExitOnOutOfMemoryError",
                 "-cp",
                 home().resolve("glovebox.jar").toString(),

@@ -93,6 +93,7 @@ final class ServeCommand implements Callable<Integer> {
         Unprivileged server = Installation.jailed(
                 ServerProcess.class,
                 limits.heap,
+                embedded,
                 task,
                 task.address().port() > 0 && task.address().port() < 1024);
 

@@ -98,6 +98,7 @@ final class TokenCommand {
 
     private static int run(DataOption data, TokenProcess.Task task) throws IOException, InterruptedException {
         Installation.requireRoot();
-        return Installation.jailed(TokenProcess.class, HEAP, task, false).run(data.directory(), Duration.ofMinutes(2));
+        return Installation.jailed(TokenProcess.class, HEAP, true, task, false)
+                .run(data.directory(), Duration.ofMinutes(2));
     }
 }
