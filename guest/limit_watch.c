@@ -1,6 +1,7 @@
 #include "limit_watch.h"
 
 #include "groups.h"
+#include "memory_guard.h"
 #include "system.h"
 
 #include <sys/statfs.h>
@@ -8,7 +9,8 @@
 #define FULL_DISK_BYTES (1024 * 1024)
 
 static long memory_kills(void) {
-    return read_number("/proc/vmstat", "\noom_kill ");
+    long by_kernel = read_number("/proc/vmstat", "\noom_kill ");
+    return by_kernel >= 0 ? by_kernel : memory_guard_kills();
 }
 
 static bool disk_is_full(void) {
@@ -30,7 +32,7 @@ struct limit_watch limit_watch_start(void) {
 
 uint32_t limit_watch_finish(struct limit_watch *watch, bool failed) {
     limit_watch_sample(watch);
-    if (watch->memory_kills >= 0 && memory_kills() > watch->memory_kills) {
+    if (memory_kills() > watch->memory_kills) {
         watch->seen |= LIMIT_MEMORY;
     }
     if (watch->refused_forks >= 0 && groups_refused_forks() > watch->refused_forks) {

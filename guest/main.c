@@ -1,4 +1,5 @@
-// The guest agent: init and the host's one way in, in every sandbox. It makes no decisions of its own.
+// The guest agent: init and the host's one way in, in every sandbox.
+#include "memory_guard.h"
 #include "microvm.h"
 #include "network.h"
 #include "process.h"
@@ -34,6 +35,9 @@ int main(int count, char **arguments) {
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
     signal(SIGPIPE, SIG_IGN);
+    if (!microvm) {
+        memory_guard_start();
+    }
     requests_serve(microvm ? network_bind_private() : network_bind_shared(), microvm);
     reap_for_ever();
 }

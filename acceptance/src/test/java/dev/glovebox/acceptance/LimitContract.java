@@ -40,13 +40,16 @@ interface LimitContract extends OnDriver {
     @Test
     default void fillingMemoryMeetsTheMemoryLimit() {
         Box neighbour = api().create();
-        Box box = api().create(Map.of("resources", Map.of("vcpus", 1, "memory", 256)));
-        box.sh("echo kept > before").succeeded();
-        Box.Run run = box.sh("exec python3 -c 'a = [b\"x\" * 2**22 for _ in range(256)]'");
+        Box box = api().create(Map.of("persistent", false, "resources", Map.of("memory", 256)));
+        // A mapped file is not memory that the guest holds.
+        box.sh(
+                        "echo kept > before; truncate -s 1G big; python3 -c 'import mmap, time; f = open(\"big\", \"r+b\"); m = mmap.mmap(f.fileno(), 0); m[::2**20]; time.sleep(1)'")
+                .succeeded();
+        Box.Run run = box.sh("node -e 'for (const all = []; ; ) all.push(Buffer.alloc(2 ** 22, 1))'");
         assertThat(List.of(run.exitCode(), run.limit())).containsExactly(137, "memory");
         assertThat(run.err()).contains("memory limit of 256 MiB");
         assertThat(neighbour.sh("echo fine").succeeded()).isEqualTo("fine\n");
-        assertThat(box.resume().sh("cat before").succeeded()).isEqualTo("kept\n");
+        assertThat(box.sh("cat before").succeeded()).isEqualTo("kept\n");
     }
 
     @Test

@@ -100,12 +100,22 @@ class ServeTest {
     }
 
     @Test
-    void theHostsOwnProcessLimitHoldsForGuestRoot() throws IOException {
+    void theHostsOwnLimitsHoldWhereAGvisorGuestsDoNot() throws IOException {
         try (TestServer server = new TestServer("--max-processes", "16").open()) {
             Box box = server.api().create();
             Box.Run run = box.sh("for i in $(seq 1000); do sleep 100 & done; wait", Map.of("sudo", true));
             assertThat(List.of(run.exitCode(), run.limit())).containsExactly(137, "processes");
-            assertThat(box.resume().sh("echo back").succeeded()).isEqualTo("back\n");
+
+            // One system call takes it all, so the agent cannot step in.
+            server.api()
+                    .send("PATCH", box.sandboxPath(), Map.of("resources", Map.of("memory", 256)))
+                    .ok();
+            run = box.resume()
+                    .sh(
+                            "echo kept > f; python3 -c 'import mmap; m = mmap.mmap(-1, 2**30); open(\"/dev/zero\", \"rb\", 0).readinto(m)'");
+            assertThat(List.of(run.exitCode(), run.limit())).containsExactly(137, "memory");
+            assertThat(run.err()).contains("the sandbox was stopped");
+            assertThat(box.resume().sh("cat f").succeeded()).isEqualTo("kept\n");
         }
     }
 

@@ -1,9 +1,8 @@
 package dev.glovebox.machine;
 
-/**
- * @param memoryKills how many of the runtime's processes the host has killed at the guest's memory limit. On gVisor
- *     each guest process is one of them, so the guest can outlive that.
- */
-public record GuestStatus(boolean running, long memoryKills) {
-    public static final GuestStatus ENDED = new GuestStatus(false, 0);
+public enum GuestStatus {
+    RUNNING,
+    /** It has run into a limit that the host enforces, and is about to be ended for that. */
+    OVER_LIMIT,
+    ENDED
 }

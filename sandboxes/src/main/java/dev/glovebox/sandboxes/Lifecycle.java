@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.glovebox.machine.DataSize;
 import dev.glovebox.machine.GuestEnding;
 import dev.glovebox.machine.GuestSpec;
+import dev.glovebox.machine.GuestStatus;
 import dev.glovebox.machine.Image;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.store.Command;
@@ -199,7 +200,7 @@ final class Lifecycle {
     private boolean adopt(Sandbox sandbox, Session session) {
         try {
             LiveSession live = register(session, node.machine().describeImage(sandbox.imageId()));
-            if (!node.machine().inspect(session.id()).running()) {
+            if (node.machine().inspect(session.id()) == GuestStatus.ENDED) {
                 live.agent().close();
             }
             for (Command.Handle command : database.commands().unfinished(session.id())) {

@@ -1,5 +1,6 @@
 package dev.glovebox.sandboxes;
 
+import dev.glovebox.machine.GuestStatus;
 import dev.glovebox.machine.Image;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.sandboxes.agent.Agent;
@@ -32,7 +33,7 @@ final class LiveSession {
     private final Map<String, RunningCommand> commands = new ConcurrentHashMap<>();
     private final AtomicLong outputBytes = new AtomicLong();
     private final AtomicLong bytesFromReserve = new AtomicLong();
-    private final AtomicLong claimedMemoryKills = new AtomicLong();
+
     private final CompletableFuture<Optional<Notice>> ending = new CompletableFuture<>();
 
     // Guarded by this.
@@ -107,19 +108,12 @@ final class LiveSession {
         return outputBytes.addAndGet(bytes) > limits.sessionOutput().bytes() ? limits.sessionOutputReached() : null;
     }
 
-    /** See {@link GuestStatus}; 0 once the guest has ended. */
-    long memoryKills() {
+    boolean isOverLimit() {
         try {
-            return node.machine().inspect(session.id()).memoryKills();
+            return node.machine().inspect(session.id()) == GuestStatus.OVER_LIMIT;
         } catch (MachineException e) {
-            return 0;
+            return false;
         }
-    }
-
-    /** The host cannot tell whose process it killed, so a kill goes to the first command that ends after it. */
-    boolean claimMemoryKill(long killsAtStart) {
-        long kills = memoryKills();
-        return kills > killsAtStart && claimedMemoryKills.getAndAccumulate(kills, Math::max) < kills;
     }
 
     void defied(Notice notice) {

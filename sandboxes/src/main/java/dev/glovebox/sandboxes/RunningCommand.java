@@ -39,7 +39,7 @@ final class RunningCommand {
     private final LiveSession live;
     private final Command.Handle command;
     private final Progress progress;
-    private final long earlierMemoryKills;
+
     private final CompletableFuture<Void> done = new CompletableFuture<>();
     private final AtomicReference<@Nullable Notice> killedFor = new AtomicReference<>();
 
@@ -53,7 +53,6 @@ final class RunningCommand {
         this.live = live;
         this.command = command;
         this.progress = new Progress(0, null);
-        this.earlierMemoryKills = live.memoryKills();
     }
 
     String id() {
@@ -135,12 +134,14 @@ final class RunningCommand {
         if (exitCode < 0 || exitCode > 255) {
             throw new ProtocolException("the agent sent an impossible exit code");
         }
-        boolean killedByHost = live.claimMemoryKill(earlierMemoryKills);
-        // gVisor reports 1 for a process that the host killed. And a command whose output was cut is no success.
-        if (discarding || (killedByHost && exitCode == 1)) {
-            exitCode = KILLED;
+        if (live.isOverLimit()) {
+            // gVisor makes up an exit code for a process that the host killed.
+            finish(KILLED, live.awaitEnd());
+            return;
         }
-        finish(exitCode, explain(exitCode, exit.getInt() | (killedByHost ? MET_MEMORY : 0)));
+        // A command that ended before the kill reached it still lost output, and must not pass for a success.
+        int reported = discarding ? KILLED : exitCode;
+        finish(reported, explain(reported, exit.getInt()));
         link.acknowledge(offset + Frame.HEADER_BYTES + frame.length());
     }
 

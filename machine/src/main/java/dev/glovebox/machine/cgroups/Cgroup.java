@@ -114,8 +114,8 @@ public record Cgroup(boolean unified, Map<String, String> directories) {
                 : Host.number(file("cpuacct", "cpuacct.usage"), "") / 1_000_000;
     }
 
-    public long memoryKills() throws IOException {
-        return Host.number(file("memory", unified ? "memory.events" : "memory.oom_control"), "oom_kill ");
+    public boolean ranOutOfMemory() throws IOException {
+        return Host.number(file("memory", unified ? "memory.events" : "memory.oom_control"), "oom_kill ") > 0;
     }
 
     public boolean ranOutOfTasks() throws IOException {

@@ -77,7 +77,7 @@ public final class GvisorDriver implements Driver {
 
     @Override
     public DataSize memoryOverhead() {
-        return DataSize.megabytes(128);
+        return DataSize.megabytes(256);
     }
 
     /** Each guest process takes a few host threads. The limit inside the guest is met first, except by its root. */

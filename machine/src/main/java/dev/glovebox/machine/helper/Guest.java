@@ -151,7 +151,10 @@ final class Guest {
     }
 
     synchronized GuestStatus status() throws IOException {
-        return isRunning() ? new GuestStatus(true, saved.cgroup().memoryKills()) : GuestStatus.ENDED;
+        if (!isRunning()) {
+            return GuestStatus.ENDED;
+        }
+        return cause() == null ? GuestStatus.RUNNING : GuestStatus.OVER_LIMIT;
     }
 
     private synchronized boolean isRunning() throws IOException {
@@ -216,19 +219,16 @@ final class Guest {
         return LinkNamespace.agentAddress(saved.isolation());
     }
 
-    /** A runtime that was refused a thread cannot be trusted to carry on. */
-    boolean ranOutOfTasks() throws IOException {
-        return saved.cgroup().ranOutOfTasks();
-    }
-
-    private GuestEnding.@Nullable Cause cause() throws IOException {
+    /** A runtime that was refused a thread, or of which the kernel killed a part, may hang or give wrong answers. */
+    GuestEnding.@Nullable Cause cause() throws IOException {
         Cgroup cgroup = saved.cgroup();
-        if (killedFor != null || isRunning() || !cgroup.exists()) {
+        if (killedFor != null || !cgroup.exists()) {
             return killedFor;
         }
-        return ranOutOfTasks()
-                ? GuestEnding.Cause.PROCESSES
-                : cgroup.memoryKills() > 0 ? GuestEnding.Cause.MEMORY : null;
+        if (cgroup.ranOutOfMemory()) {
+            return GuestEnding.Cause.MEMORY;
+        }
+        return cgroup.ranOutOfTasks() ? GuestEnding.Cause.PROCESSES : null;
     }
 
     /** Membership is read again once a process is held, so that a pid that was reused meanwhile is left alone. */

@@ -11,8 +11,8 @@ import java.util.Map;
 
 /**
  * Ends guests that the kernel's limits alone would leave in a bad state: those that keep writing when the host's disk
- * is nearly gone (running out beneath sparse images can corrupt them all), and those whose runtime was refused a
- * thread.
+ * is nearly gone (running out beneath sparse images can corrupt them all), and those whose runtime ran into its
+ * cgroup's limits.
  */
 final class Watchdog implements Runnable {
     static final Duration PERIOD = Duration.ofMillis(250);
@@ -39,10 +39,9 @@ final class Watchdog implements Runnable {
         }
         for (Guest guest : low || checkCgroups ? guests.all() : List.<Guest>of()) {
             try {
-                if (low && isGrowing(guest)) {
-                    guest.kill(GuestEnding.Cause.HOST_DISK);
-                } else if (checkCgroups && guest.ranOutOfTasks()) {
-                    guest.kill(GuestEnding.Cause.PROCESSES);
+                GuestEnding.Cause cause = low && isGrowing(guest) ? GuestEnding.Cause.HOST_DISK : guest.cause();
+                if (cause != null) {
+                    guest.kill(cause);
                 }
             } catch (IOException _) {
                 // The guest is being made or cleared away. If it stays, the next round sees it.
