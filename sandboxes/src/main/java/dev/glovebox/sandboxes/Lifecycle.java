@@ -124,28 +124,18 @@ final class Lifecycle {
 
     void scheduleTimeout(String sessionId) {
         Instant deadline = database.sessions().find(sessionId).orElseThrow().deadline();
-        live(sessionId)
-                .ifPresent(live -> live.setTimeout(
-                        deadline,
-                        () -> whileUnfinished(sessionId, (sandbox, session) -> {
-                            // An extension may have got the lock first.
-                            if (session.deadline().equals(deadline)) {
-                                end(
-                                        sandbox,
-                                        session,
-                                        StopReason.TIMEOUT,
-                                        Limits.sessionTimedOut(session.timeout()),
-                                        sandbox.settings().persistent());
-                            }
-                        })));
+        Runnable expire = () -> whileUnfinished(sessionId, (sandbox, session) -> {
+            // An extension may have got the lock first.
+            if (session.deadline().equals(deadline)) {
+                end(sandbox, session, StopReason.TIMEOUT, Limits.sessionTimedOut(session.timeout()));
+            }
+        });
+        live(sessionId).ifPresent(live -> live.setTimeout(deadline, expire));
     }
 
     /** Does nothing to a session that has ended. */
     void stop(String sessionId, StopReason reason, @Nullable Notice notice) {
-        whileUnfinished(
-                sessionId,
-                (sandbox, session) ->
-                        end(sandbox, session, reason, notice, sandbox.settings().persistent()));
+        whileUnfinished(sessionId, (sandbox, session) -> end(sandbox, session, reason, notice));
     }
 
     /** The caller holds the lock. */
@@ -178,7 +168,7 @@ final class Lifecycle {
                         discard(sandbox, session.id());
                     } else if (!adopt(sandbox, session) || session.status() == Status.STOPPING) {
                         StopReason reason = requireNonNullElse(session.stopReason(), StopReason.EXITED);
-                        end(sandbox, session, reason, null, sandbox.settings().persistent());
+                        end(sandbox, session, reason, null);
                     } else {
                         scheduleTimeout(session.id());
                     }
@@ -222,7 +212,8 @@ final class Lifecycle {
         return live;
     }
 
-    private void end(Sandbox sandbox, Session session, StopReason reason, @Nullable Notice given, boolean keepFiles) {
+    private void end(Sandbox sandbox, Session session, StopReason reason, @Nullable Notice given) {
+        boolean keepFiles = sandbox.settings().persistent();
         String id = session.id();
         Instant asked = node.clock().instant();
         Optional<LiveSession> live = live(id);

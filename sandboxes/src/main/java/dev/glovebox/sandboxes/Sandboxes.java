@@ -180,6 +180,11 @@ public final class Sandboxes {
                 return new Resumed(view, false);
             }
             beforeBoot.run();
+            if (database.sandboxes().beingDeleted().contains(view.sandbox())) {
+                // What it wrote would be lost when the deletion is finished.
+                throw new ApiException(
+                        ErrorCode.SANDBOX_START_FAILED, "sandbox '" + name + "' is partly deleted; delete it again");
+            }
             // Its guest has just died, or an earlier stop failed part of the way.
             lifecycle.stop(sessionId, requireNonNullElse(view.session().stopReason(), StopReason.EXITED), null);
             view = get(project, name);

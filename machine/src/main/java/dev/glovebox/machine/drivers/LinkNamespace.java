@@ -76,7 +76,6 @@ public final class LinkNamespace {
         ip("tuntap add link0" + create + "tuntap add link1" + create + TAPS + GATEWAY_END);
     }
 
-    /** May run beside the runtime's start: no guest program runs until the server has reached the agent. */
     public static void raiseFirewall() throws IOException {
         Program.of("nft", "-f", "-").run(FIREWALL);
     }
