@@ -18,6 +18,7 @@
 
   <modules>
     <module>machine</module>
+    <module>gateway</module>
     <module>store</module>
     <module>sandboxes</module>
     <module>server</module>
@@ -44,6 +45,14 @@
         <scope>import</scope>
       </dependency>
       <dependency>
+        <groupId>io.netty</groupId>
+        <artifactId>netty-bom</artifactId>
+        <!-- Not 4.2, whose epoll transport fails a large write to a socket that its peer has half closed. -->
+        <version>4.1.142.Final</version>
+        <type>pom</type>
+        <scope>import</scope>
+      </dependency>
+      <dependency>
         <groupId>org.junit</groupId>
         <artifactId>junit-bom</artifactId>
         <version>5.14.5</version>
@@ -60,6 +69,11 @@
       <dependency>
         <groupId>dev.glovebox</groupId>
         <artifactId>glovebox-machine</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.glovebox</groupId>
+        <artifactId>glovebox-gateway</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
@@ -88,6 +102,11 @@
         <version>${project.version}</version>
       </dependency>
       <dependency>
+        <groupId>com.google.re2j</groupId>
+        <artifactId>re2j</artifactId>
+        <version>1.8</version>
+      </dependency>
+      <dependency>
         <groupId>com.nimbusds</groupId>
         <artifactId>nimbus-jose-jwt</artifactId>
         <version>10.10</version>
@@ -96,6 +115,11 @@
         <groupId>com.tngtech.archunit</groupId>
         <artifactId>archunit</artifactId>
         <version>1.5.1</version>
+      </dependency>
+      <dependency>
+        <groupId>dnsjava</groupId>
+        <artifactId>dnsjava</artifactId>
+        <version>3.7.1</version>
       </dependency>
       <dependency>
         <groupId>info.picocli</groupId>

@@ -26,7 +26,7 @@ static int make_directory(const char *path, mode_t mode) {
     return error != 0 && stat(path, &existing) == 0 && S_ISDIR(existing.st_mode) ? 0 : error;
 }
 
-static int make_parents(const char *path) {
+int make_parents(const char *path) {
     char parent[PATH_MAX];
     struct stat existing;
     if (snprintf(parent, sizeof parent, "%s", path) >= PATH_MAX) {
@@ -51,10 +51,9 @@ static int make_parents(const char *path) {
     return 0;
 }
 
-// Refuses devices and FIFOs, on which a transfer might never end.
-static int open_regular(const char *path, int flags, int *fd) {
+int open_regular(const char *path, int flags, int *fd) {
     struct stat file;
-    *fd = open(path, flags | O_NONBLOCK | O_NOCTTY);
+    *fd = open(path, flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (*fd < 0 || fstat(*fd, &file) != 0) {
         return errno;
     }

@@ -1,8 +1,10 @@
 #include "requests.h"
 
+#include "blocks.h"
 #include "commands.h"
 #include "files.h"
 #include "groups.h"
+#include "ports.h"
 #include "process.h"
 #include "sudo.h"
 #include "system.h"
@@ -82,7 +84,7 @@ static void serve(int link) {
     static void (*const handlers[UINT8_MAX + 1])(int, struct frame *) = {
         [OP_CONFIGURE] = configure,    [OP_START] = commands_start,       [OP_ATTACH] = commands_attach,
         [OP_SIGNAL] = commands_signal, [OP_STDIN] = commands_write_stdin, [OP_FILES] = files_serve,
-        [OP_SHUTDOWN] = shut_down,
+        [OP_SHUTDOWN] = shut_down,     [OP_PORT] = ports_serve,           [OP_BLOCKS] = blocks_set,
     };
     struct frame request;
     setsockopt(link, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));

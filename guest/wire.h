@@ -27,6 +27,8 @@ enum frame_type {
     OP_STDIN = 20,
     OP_FILES = 21,
     OP_SHUTDOWN = 22,
+    OP_PORT = 23,
+    OP_BLOCKS = 24,
     FILE_READ = 32,
     FILE_WRITE = 33,
     FILE_MKDIR = 34,

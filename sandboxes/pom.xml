@@ -15,6 +15,14 @@
   <dependencies>
     <dependency>
       <groupId>dev.glovebox</groupId>
+      <artifactId>glovebox-gateway</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>com.nimbusds</groupId>
+      <artifactId>nimbus-jose-jwt</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.glovebox</groupId>
       <artifactId>glovebox-machine</artifactId>
     </dependency>
     <dependency>

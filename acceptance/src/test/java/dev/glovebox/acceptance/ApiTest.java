@@ -177,10 +177,13 @@ class ApiTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             {"source": {"type": "git", "url": "https://a.test/r"}} | unsupported             | source
-            {"ports": [3000]}                                      | unsupported             | ports
+            {"ports": [26661]}                                     | bad_request             | ports
+            {"ports": ["3000"]}                                    | bad_request             | ports
+            {"ports": [1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16]}    | bad_request             | at most 15
+            {"networkId": "net_1"}                                 | unsupported             | networkId
             {"mounts": {"/d": {"drive": "d"}}}                     | unsupported             | mounts
-            {"networkPolicy": {"allow": ["a.test"]}}               | unsupported             | networkPolicy.allow
-            {"networkPolicy": {"subnets": {"deny": ["::/0"]}}}     | unsupported             | networkPolicy.subnets
+            {"networkPolicy": {"allow": ["https://a.test"]}}       | bad_request             | networkPolicy.allow
+            {"networkPolicy": {"subnets": {"block": ["::/0"]}}}    | unsupported             | networkPolicy.subnets.block
             {"keepLastSnapshots": {"count": 2}}                    | unsupported             | keepLastSnapshots
             {"snapshotExpiration": 86400000}                       | unsupported             | snapshotExpiration
             {"region": "fra1"}                                     | unsupported             | region

@@ -18,7 +18,7 @@ class ArchitectureTest {
     @Test
     void dependenciesPointDownOnly() {
         var layers = layeredArchitecture().consideringOnlyDependenciesInLayers();
-        for (String module : List.of("cli", "client", "server", "sandboxes", "store", "machine")) {
+        for (String module : List.of("cli", "client", "server", "sandboxes", "gateway", "store", "machine")) {
             layers = layers.layer(module).definedBy("dev.glovebox." + module + "..");
         }
         layers.whereLayer("cli")
@@ -28,6 +28,8 @@ class ArchitectureTest {
                 .whereLayer("sandboxes")
                 .mayOnlyBeAccessedByLayers("server", "cli")
                 .whereLayer("client")
+                .mayNotAccessAnyLayer()
+                .whereLayer("gateway")
                 .mayNotAccessAnyLayer()
                 .whereLayer("store")
                 .mayNotAccessAnyLayer()

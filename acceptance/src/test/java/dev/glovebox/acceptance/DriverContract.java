@@ -1,7 +1,8 @@
 package dev.glovebox.acceptance;
 
 /** What every driver must do. Each one's test class implements this and adds nothing but its server. */
-interface DriverContract extends CommandContract, FileContract, LimitContract, IsolationContract, ClientContract {
+interface DriverContract
+        extends CommandContract, FileContract, LimitContract, IsolationContract, NetworkContract, ClientContract {
     static TestServer serverFor(String isolation) {
         return new TestServer(
                 "--isolation",

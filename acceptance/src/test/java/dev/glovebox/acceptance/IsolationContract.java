@@ -56,12 +56,14 @@ interface IsolationContract extends OnDriver {
         assertThat(inside.apply("ip link"))
                 .as("no link has its other end elsewhere")
                 .doesNotContain("link-netns");
-        assertThat(inside.apply("ip route").lines()).isNotEmpty().allMatch(route -> route.startsWith("198.18.0."));
+        assertThat(inside.apply("ip route").lines())
+                .isNotEmpty()
+                .allMatch(route -> route.startsWith("198.18.0.") || route.startsWith("local default dev lo"));
         assertThat(inside.apply("nft list ruleset")).contains("policy drop");
     }
 
     @Test
-    default void nothingGetsOutEvenForGuestRoot() {
+    default void byDefaultNothingGetsOutOfARunEvenForGuestRoot() {
         // The whole of Glovebox runs in a namespace with no uplink, beside one listener that the guest must not reach.
         String printed = new Shell()
                 .with("GLOVEBOX", Shell.GLOVEBOX)

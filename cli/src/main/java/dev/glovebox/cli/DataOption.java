@@ -1,7 +1,11 @@
 package dev.glovebox.cli;
 
+import dev.glovebox.machine.DataSize;
 import dev.glovebox.machine.helper.DataDirectory;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import picocli.CommandLine.Option;
 
 final class DataOption {
@@ -13,5 +17,19 @@ final class DataOption {
 
     DataDirectory directory() {
         return new DataDirectory(path.toAbsolutePath());
+    }
+
+    DataOption existing() throws IOException {
+        if (!Files.exists(path.resolve("server"))) {
+            throw new IOException(path + " is not a Glovebox data directory; name one with --data-dir");
+        }
+        return this;
+    }
+
+    /** Runs a short job as the server's user, and returns its exit code. */
+    int runJailed(Class<?> main, Object task) throws IOException, InterruptedException {
+        Installation.requireRoot();
+        return Installation.jailed(main, DataSize.megabytes(256), true, task, false)
+                .run(directory(), Duration.ofMinutes(2));
     }
 }

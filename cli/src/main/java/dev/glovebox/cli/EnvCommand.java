@@ -31,8 +31,7 @@ final class EnvCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException {
         Map<String, String> environment = System.getenv();
-        Remote remote = Remote.from(environment)
-                .orElseThrow(() -> new IOException("set GLOVEBOX_URL and GLOVEBOX_TOKEN first"));
+        Remote remote = Remote.required();
         String quoted =
                 installPreload(environment).toString().replace("\\", "\\\\").replace("\"", "\\\"");
         String others = EARLIER_PRELOAD

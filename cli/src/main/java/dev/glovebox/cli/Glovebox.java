@@ -3,6 +3,7 @@ package dev.glovebox.cli;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.glovebox.gateway.policy.Cidr;
 import dev.glovebox.machine.DataSize;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -25,7 +26,10 @@ import picocli.CommandLine.Command;
             RunCommand.class,
             ServeCommand.class,
             TokenCommand.class,
+            ProjectCommand.class,
             EnvCommand.class,
+            AuditCommand.class,
+            PolicyCommand.class,
             ImagesCommand.class,
             DoctorCommand.class
         })
@@ -45,6 +49,7 @@ public final class Glovebox {
                 .setExpandAtFiles(false)
                 .setCaseInsensitiveEnumValuesAllowed(true)
                 .registerConverter(DataSize.class, converting(DataSize::parse))
+                .registerConverter(Cidr.class, converting(Cidr::parse))
                 .registerConverter(Duration.class, converting(Durations::parse))
                 .setParameterExceptionHandler((e, _) -> misused(e))
                 .setExecutionExceptionHandler((e, failed, _) -> failed(e, failed));

@@ -60,6 +60,12 @@ final class LimitOptions {
     @Option(names = "--disk-overcommit", paramLabel = "RATIO", description = "The same for its disk. Default: 256.")
     double diskOvercommit = 256;
 
+    @Option(
+            names = "--audit-retention",
+            paramLabel = "DURATION",
+            description = "How long an audit trail outlives its sandbox. Default: 7d.")
+    Duration auditRetention = Duration.ofDays(7);
+
     @Option(names = "--heap", paramLabel = "SIZE", description = "The server's Java heap. Default: 512M.")
     DataSize heap = DataSize.parse("512M");
 
@@ -69,7 +75,12 @@ final class LimitOptions {
         within("--disk-size", disk, "64M", "8T");
         within("--max-output", output, "64K", "1T");
         within("--heap", heap, "64M", "1T");
-        return new Limits(new GuestLimits(vcpus, processes, disk), timeout.toMillis(), output, diskReserve);
+        return new Limits(
+                new GuestLimits(vcpus, processes, disk),
+                timeout.toMillis(),
+                output,
+                diskReserve,
+                auditRetention.toMillis());
     }
 
     Capacity capacity() {

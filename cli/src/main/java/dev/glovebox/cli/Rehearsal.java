@@ -1,6 +1,9 @@
 package dev.glovebox.cli;
 
 import dev.glovebox.client.GloveboxException;
+import dev.glovebox.gateway.CertificateAuthority;
+import dev.glovebox.gateway.Gateway;
+import dev.glovebox.gateway.GatewaySettings;
 import dev.glovebox.machine.Machine;
 import dev.glovebox.machine.linux.Host;
 import dev.glovebox.machine.linux.Program;
@@ -8,6 +11,7 @@ import dev.glovebox.machine.protocol.Json;
 import dev.glovebox.sandboxes.Limits;
 import dev.glovebox.sandboxes.Sandboxes;
 import dev.glovebox.server.ApiServer;
+import dev.glovebox.server.Site;
 import dev.glovebox.server.Tokens;
 import dev.glovebox.store.Database;
 import dev.glovebox.store.Project;
@@ -16,6 +20,7 @@ import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.time.InstantSource;
 import java.util.Map;
 import java.util.Set;
@@ -31,10 +36,12 @@ public final class Rehearsal {
         Glovebox.commandLine().parseArgs("run", "--timeout", "1s", "--", "true");
         Glovebox.commandLine().parseArgs("serve");
         Limits limits = new LimitOptions().limits();
+        GatewaySettings gateway = new NetworkOptions().settings();
         Json.read(
-                Json.write(new ServerProcess.Task(ListenAddress.parse("0"), null, limits, true)),
+                Json.write(new ServerProcess.Task(ListenAddress.parse("0"), null, Site.LOCAL, gateway, limits, true)),
                 ServerProcess.Task.class);
         Program.of("true").run();
+        CertificateAuthority.create(Instant.EPOCH);
 
         Path directory = Files.createTempDirectory("glovebox-rehearsal");
         InstantSource clock = InstantSource.system();
@@ -44,7 +51,9 @@ public final class Rehearsal {
                     "127.0.0.1",
                     0,
                     null,
-                    new Sandboxes(Machine.unconnected(), database, directory, limits, clock),
+                    Site.LOCAL,
+                    new Sandboxes(
+                            Machine.unconnected(), new Gateway(gateway, clock), database, directory, limits, clock),
                     tokens,
                     clock);
             Secret token = tokens.issue(new Project("team", "project"), "", Set.of(), null);

@@ -45,6 +45,10 @@ record Remote(URI url, Secret token, @Nullable Path authorities) {
                 authorities.isEmpty() ? null : Path.of(authorities).toRealPath()));
     }
 
+    static Remote required() throws IOException {
+        return from(System.getenv()).orElseThrow(() -> new IOException("set " + URL + " and " + TOKEN + " first"));
+    }
+
     GloveboxClient client() throws IOException {
         return new GloveboxClient(url, token.reveal(), authorities == null ? null : trusting(authorities));
     }

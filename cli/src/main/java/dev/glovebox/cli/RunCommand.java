@@ -40,7 +40,8 @@ import picocli.CommandLine.Parameters;
             "",
             "Examples:",
             "  glovebox run -- node -e 'console.log(process.version)'",
-            "  glovebox run --copy job.py --output result.csv -- python3 job.py"
+            "  glovebox run --copy job.py --output result.csv -- python3 job.py",
+            "  glovebox run --inject 'api.example.com:Authorization=Bearer $API_KEY' -- curl https://api.example.com/me"
         })
 final class RunCommand implements Callable<Integer> {
     static final int FAILED = 125;
@@ -77,14 +78,22 @@ final class RunCommand implements Callable<Integer> {
             description = "Copy a file or directory out afterwards, by default into the current directory. Repeatable.")
     private final List<String> outputs = new ArrayList<>();
 
+    @Mixin
+    private final PolicyOptions policy = new PolicyOptions();
+
     @Option(
             names = "--isolation",
             paramLabel = "KIND",
             description = "For its own server: auto, gvisor, qemu or qemu-emulated.")
-    private @Nullable String isolation;
+    @Nullable
+    String isolation;
 
     @Option(names = "--cache-dir", paramLabel = "DIR", description = "For its own server: where images are built.")
     private @Nullable String cache;
+
+    /** For its own server. */
+    @Mixin
+    final NetworkOptions network = new NetworkOptions();
 
     @Mixin
     private final ConfigOption config = new ConfigOption();
@@ -103,6 +112,7 @@ final class RunCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException, InterruptedException {
         Map<String, String> environment = environment();
+        String networkPolicy = policy.json(System.getenv());
         List<Transfer> copies =
                 inputs.stream().map(text -> Transfer.parse("--copy", text)).toList();
         List<Transfer> results =
@@ -112,12 +122,14 @@ final class RunCommand implements Callable<Integer> {
         }
         try (cleanup) {
             GloveboxClient client = connect().client();
-            RemoteSandbox sandbox = cleanup.open(() -> client.createEphemeral(image, environment));
+            RemoteSandbox sandbox = cleanup.open(() -> client.createEphemeral(image, environment, networkPolicy));
             keepAlive(sandbox);
             if (!copies.isEmpty()) {
                 CopyIn.copy(copies, sandbox);
             }
-            return collect(results, sandbox, execute(sandbox));
+            int exitCode = collect(results, sandbox, execute(sandbox));
+            reportBlocked(client, sandbox);
+            return exitCode;
         } catch (GloveboxException e) {
             cleanup.yieldToSignal();
             Glovebox.say(Glovebox.describe(e));
@@ -131,17 +143,26 @@ final class RunCommand implements Callable<Integer> {
 
     private Remote connect() throws IOException {
         Optional<Remote> named = Remote.from(System.getenv());
+        List<CommandLine.Model.OptionSpec> forOwnServer =
+                requireNonNull(spec).commandLine().getParseResult().matchedOptionsSet().stream()
+                        .filter(option -> option.longestName().equals("--isolation")
+                                || requireNonNull(requireNonNull(spec).mixins().get("network"))
+                                        .options()
+                                        .contains(option))
+                        .toList();
         if (named.isPresent()) {
             // Going on would run the command behind another boundary than the one that was asked for.
-            if (requireNonNull(spec).commandLine().getParseResult().hasMatchedOption("--isolation")) {
-                throw new IOException("--isolation is for an embedded server; the one in GLOVEBOX_URL chooses its own");
+            if (!forOwnServer.isEmpty()) {
+                throw new IOException(forOwnServer.getFirst().longestName()
+                        + " is for an embedded server; the one in GLOVEBOX_URL chooses its own");
             }
             return named.get();
         }
         List<String> options = new ArrayList<>();
         BiConsumer<String, @Nullable Object> pass =
                 (flag, value) -> options.addAll(value == null ? List.of() : List.of(flag + "=" + value));
-        pass.accept("--isolation", isolation);
+        forOwnServer.forEach(
+                option -> option.originalStringValues().forEach(value -> pass.accept(option.longestName(), value)));
         pass.accept("--cache-dir", cache);
         pass.accept("--config", config.file);
         return cleanup.add(new EmbeddedServer(options)).awaitReady();
@@ -170,6 +191,16 @@ final class RunCommand implements Callable<Integer> {
         } catch (ExecutionException e) {
             throw e.getCause() instanceof IOException cause ? cause : new IOException(e.getCause());
         }
+    }
+
+    private static void reportBlocked(GloveboxClient client, RemoteSandbox sandbox) throws InterruptedException {
+        Destinations destinations = new Destinations();
+        try {
+            client.readAudit(sandbox.name(), false, destinations);
+        } catch (IOException _) {
+            // A token may be allowed to run commands and not to read. The command's result stands.
+        }
+        destinations.refusals().forEach(Glovebox::say);
     }
 
     /** Outputs are copied after a failure too, and a missing one does not hide the command's own exit code. */

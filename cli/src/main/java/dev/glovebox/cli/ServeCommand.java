@@ -11,6 +11,7 @@ import dev.glovebox.machine.helper.Helper;
 import dev.glovebox.machine.helper.HostChecks;
 import dev.glovebox.machine.helper.Tenancy;
 import dev.glovebox.machine.helper.Unprivileged;
+import dev.glovebox.server.Site;
 import dev.glovebox.server.TlsIdentity;
 import dev.glovebox.store.Secret;
 import java.io.IOException;
@@ -56,6 +57,12 @@ final class ServeCommand implements Callable<Integer> {
     private final HostOptions host = new HostOptions();
 
     @Mixin
+    private final NetworkOptions network = new NetworkOptions();
+
+    @Mixin
+    private final SiteOptions site = new SiteOptions();
+
+    @Mixin
     private final LimitOptions limits = new LimitOptions();
 
     /** For {@link EmbeddedServer}. */
@@ -69,7 +76,12 @@ final class ServeCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException, InterruptedException {
         ServerProcess.Task task = new ServerProcess.Task(
-                ListenAddress.parse(embedded ? "0" : listen), embedded ? null : tls(), limits.limits(), embedded);
+                ListenAddress.parse(embedded ? "0" : listen),
+                embedded ? null : tls(),
+                embedded ? Site.LOCAL : site.site(),
+                network.settings(),
+                limits.limits(),
+                embedded);
         Capacity capacity = limits.capacity();
         if (embedded) {
             exitWhenStdinCloses();

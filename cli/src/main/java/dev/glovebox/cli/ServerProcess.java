@@ -1,11 +1,14 @@
 package dev.glovebox.cli;
 
+import dev.glovebox.gateway.Gateway;
+import dev.glovebox.gateway.GatewaySettings;
 import dev.glovebox.machine.Machine;
 import dev.glovebox.machine.helper.Unprivileged;
 import dev.glovebox.machine.protocol.Json;
 import dev.glovebox.sandboxes.Limits;
 import dev.glovebox.sandboxes.Sandboxes;
 import dev.glovebox.server.ApiServer;
+import dev.glovebox.server.Site;
 import dev.glovebox.server.TlsIdentity;
 import dev.glovebox.server.Tokens;
 import dev.glovebox.store.Database;
@@ -19,7 +22,13 @@ import org.jspecify.annotations.Nullable;
 /** The unprivileged half of {@code glovebox serve}. Everything in it is wired together here. */
 public final class ServerProcess {
     /** @param embedded whether to print its address and a token for the command that embeds it */
-    record Task(ListenAddress address, @Nullable TlsIdentity tls, Limits limits, boolean embedded) {}
+    record Task(
+            ListenAddress address,
+            @Nullable TlsIdentity tls,
+            Site site,
+            GatewaySettings gateway,
+            Limits limits,
+            boolean embedded) {}
 
     private ServerProcess() {}
 
@@ -33,9 +42,10 @@ public final class ServerProcess {
             Machine machine = Machine.inherited(() -> runtime.halt(1));
             Database database = Database.open(directory);
             Tokens tokens = new Tokens(database, directory, clock);
-            Sandboxes sandboxes = new Sandboxes(machine, database, directory, task.limits(), clock);
-            ApiServer server =
-                    ApiServer.start(task.address().host(), task.address().port(), task.tls(), sandboxes, tokens, clock);
+            Sandboxes sandboxes = new Sandboxes(
+                    machine, new Gateway(task.gateway(), clock), database, directory, task.limits(), clock);
+            ApiServer server = ApiServer.start(
+                    task.address().host(), task.address().port(), task.tls(), task.site(), sandboxes, tokens, clock);
             runtime.addShutdownHook(new Thread(() -> {
                 sandboxes.shutDown();
                 server.stop();

@@ -7,6 +7,7 @@ import java.nio.file.Path;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
@@ -19,6 +20,9 @@ import picocli.CommandLine.Model.OptionSpec;
  * file. The settings are the options of {@code serve}, and mean the same in every command that has them.
  */
 final class Settings implements CommandLine.IDefaultValueProvider {
+    /** What separates the values of a setting that has several. */
+    static final String LIST = "[,\\s]+";
+
     private static final String PREFIX = "GLOVEBOX_";
     private static final String FILE = "config";
 
@@ -44,9 +48,11 @@ final class Settings implements CommandLine.IDefaultValueProvider {
         if (!(argument instanceof OptionSpec option)) {
             return null;
         }
-        Set<String> known = names(option.command().root());
+        Set<String> known = names(option.command().root(), _ -> true);
         String name = SettingsFile.normal(option.longestName());
-        if (!known.contains(name)) {
+        // A project's own ranges are not the server's.
+        if (!known.contains(name)
+                || (option.isMultiValue() && option.command().qualifiedName().contains(" project "))) {
             return null;
         }
         if (file == null) {
@@ -57,8 +63,9 @@ final class Settings implements CommandLine.IDefaultValueProvider {
         return value.isEmpty() ? file.get(name) : value;
     }
 
-    private static Set<String> names(CommandSpec root) {
+    private static Set<String> names(CommandSpec root, Predicate<OptionSpec> which) {
         return requireNonNull(root.subcommands().get("serve")).getCommandSpec().options().stream()
+                .filter(which)
                 .filter(option -> !option.hidden() && !option.usageHelp() && !option.versionHelp())
                 .map(option -> SettingsFile.normal(option.longestName()))
                 .filter(name -> !name.equals(FILE))
@@ -85,7 +92,10 @@ final class Settings implements CommandLine.IDefaultValueProvider {
                 ? flag.stringValues().getLast()
                 : environment.getOrDefault(variable(FILE), "");
         try {
-            return path.isEmpty() ? Map.of() : SettingsFile.parse(TextFiles.read(Path.of(path)), known);
+            return path.isEmpty()
+                    ? Map.of()
+                    : SettingsFile.parse(
+                            TextFiles.read(Path.of(path)), known, names(command.root(), OptionSpec::isMultiValue));
         } catch (IOException e) {
             throw new Invalid("cannot read the settings: " + Glovebox.describe(e));
         } catch (IllegalArgumentException e) {

@@ -22,6 +22,11 @@ final class SettingsFile {
 
     /** Names come back in the flags' spelling, whatever their case, dashes or {@code GLOVEBOX_} prefix. */
     static Map<String, String> parse(String text, Set<String> known) {
+        return parse(text, known, Set.of());
+    }
+
+    /** @param repeatable the names that may be on several lines; their values come back one a line */
+    static Map<String, String> parse(String text, Set<String> known, Set<String> repeatable) {
         Map<String, String> settings = new HashMap<>();
         int number = 0;
         for (String raw : text.lines().toList()) {
@@ -51,9 +56,10 @@ final class SettingsFile {
             if (value.isEmpty() || (value.equals(matcher.group(4)) && value.startsWith("#"))) {
                 throw new IllegalArgumentException("line %d: '%s' has no value".formatted(number, name));
             }
-            if (settings.put(name, value) != null) {
+            if (settings.containsKey(name) && !repeatable.contains(name)) {
                 throw new IllegalArgumentException("line %d: '%s' is set twice".formatted(number, name));
             }
+            settings.merge(name, value, (earlier, later) -> earlier + "\n" + later);
         }
         return settings;
     }

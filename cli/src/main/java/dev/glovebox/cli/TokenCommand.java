@@ -2,15 +2,11 @@ package dev.glovebox.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.glovebox.machine.DataSize;
 import dev.glovebox.server.Scope;
-import dev.glovebox.store.Project;
 import dev.glovebox.store.Secret;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.time.Duration;
 import java.util.Set;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -20,9 +16,8 @@ import picocli.CommandLine.Parameters;
 /** Hands each job to {@link TokenProcess}, so that root never opens files that the server can write. */
 @Command(name = "token", description = "Create, list and revoke API tokens. The server need not be running.")
 final class TokenCommand {
-    private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._-]{0,99}");
+
     private static final int MAX_LABEL_CHARACTERS = 200;
-    private static final DataSize HEAP = DataSize.megabytes(256);
 
     @Command(
             name = "create",
@@ -31,8 +26,7 @@ final class TokenCommand {
     int create(
             @Mixin DataOption data,
             @Mixin ConfigOption config,
-            @Option(names = "--team", required = true, paramLabel = "TEAM") String team,
-            @Option(names = "--project", required = true, paramLabel = "PROJECT") String project,
+            @Mixin ProjectOptions project,
             @Option(names = "--name", defaultValue = "", paramLabel = "TEXT", description = "A label for 'token list'.")
                     String label,
             @Option(
@@ -49,9 +43,6 @@ final class TokenCommand {
                     @Nullable
                     Set<Scope> scopes)
             throws IOException, InterruptedException {
-        if (!NAME.matcher(team).matches() || !NAME.matcher(project).matches()) {
-            throw new IllegalArgumentException("--team and --project take 1 to 100 letters, digits, '.', '_' or '-'");
-        }
         if (scopes != null && scopes.isEmpty()) {
             throw new IllegalArgumentException("--scope needs at least one scope");
         }
@@ -59,10 +50,10 @@ final class TokenCommand {
             throw new IllegalArgumentException(
                     "--name takes one line of at most " + MAX_LABEL_CHARACTERS + " characters");
         }
-        return run(
-                data,
+        return data.runJailed(
+                TokenProcess.class,
                 new TokenProcess.Create(
-                        new Project(team, project),
+                        project.project(),
                         label,
                         requireNonNullElse(scopes, Set.of()),
                         lifetime == null ? null : lifetime.toMillis()));
@@ -77,7 +68,7 @@ final class TokenCommand {
             @Mixin ConfigOption config,
             @Option(names = "--json", description = "Print JSON.") boolean json)
             throws IOException, InterruptedException {
-        return run(existing(data), new TokenProcess.Show(json));
+        return data.existing().runJailed(TokenProcess.class, new TokenProcess.Show(json));
     }
 
     @Command(name = "revoke", description = "Refuse a token from the next request on.")
@@ -86,19 +77,6 @@ final class TokenCommand {
             @Mixin ConfigOption config,
             @Parameters(paramLabel = "ID", description = "Its id in 'token list', or the token itself.") String token)
             throws IOException, InterruptedException {
-        return run(existing(data), new TokenProcess.Revoke(new Secret(token)));
-    }
-
-    private static DataOption existing(DataOption data) throws IOException {
-        if (!Files.exists(data.path.resolve("server"))) {
-            throw new IOException(data.path + " is not a Glovebox data directory; name one with --data-dir");
-        }
-        return data;
-    }
-
-    private static int run(DataOption data, TokenProcess.Task task) throws IOException, InterruptedException {
-        Installation.requireRoot();
-        return Installation.jailed(TokenProcess.class, HEAP, true, task, false)
-                .run(data.directory(), Duration.ofMinutes(2));
+        return data.existing().runJailed(TokenProcess.class, new TokenProcess.Revoke(new Secret(token)));
     }
 }

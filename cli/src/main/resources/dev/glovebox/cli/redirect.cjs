@@ -6,7 +6,7 @@ const fs = require('node:fs');
 const net = require('node:net');
 const tls = require('node:tls');
 
-const VERCEL = /^((api\.)?vercel\.com|.+\.vercel\.run)\.?$/i;
+const VERCEL = /^((api\.|oidc\.)?vercel\.com|.+\.vercel\.run)\.?$/i;
 const connect = tls.connect;
 
 /**

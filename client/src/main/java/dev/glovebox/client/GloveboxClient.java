@@ -1,19 +1,25 @@
 package dev.glovebox.client;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.InputStreamReader;
 import java.net.ConnectException;
 import java.net.URI;
+import java.net.URLEncoder;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.time.Duration;
 import java.util.Map;
+import java.util.function.Consumer;
 import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 
@@ -44,10 +50,34 @@ public final class GloveboxClient {
      */
     public RemoteSandbox createEphemeral(@Nullable String image, Map<String, String> environment)
             throws IOException, InterruptedException {
+        return createEphemeral(image, environment, "{\"mode\":\"deny-all\"}");
+    }
+
+    /** @param networkPolicy as JSON, in any form that the API takes */
+    public RemoteSandbox createEphemeral(@Nullable String image, Map<String, String> environment, String networkPolicy)
+            throws IOException, InterruptedException {
         ObjectNode body = JSON.createObjectNode().put("persistent", false).put("image", image);
-        body.putObject("networkPolicy").put("mode", "deny-all");
+        body.set("networkPolicy", JSON.readTree(networkPolicy));
         environment.forEach(body.putObject("env")::put);
         return new RemoteSandbox(this, post("/v3/sandboxes", body));
+    }
+
+    /**
+     * Gives each record of a sandbox's audit trail to the reader, oldest first.
+     *
+     * @param follow whether to go on until the sandbox is deleted
+     */
+    public void readAudit(String name, boolean follow, Consumer<JsonNode> reader)
+            throws IOException, InterruptedException {
+        String path = "/v2/sandboxes/" + URLEncoder.encode(name, UTF_8) + "/audit?follow=" + follow;
+        try (InputStream body = stream(request(path));
+                BufferedReader lines = new BufferedReader(new InputStreamReader(body, UTF_8))) {
+            for (String line; (line = lines.readLine()) != null; ) {
+                if (!line.isBlank()) {
+                    reader.accept(JSON.readTree(line));
+                }
+            }
+        }
     }
 
     HttpRequest.Builder request(String path) {

@@ -27,6 +27,10 @@ public final class RemoteSandbox implements Closeable {
         this.timeout = Duration.ofMillis(created.at("/session/timeout").asLong());
     }
 
+    public String name() {
+        return name;
+    }
+
     /** Where commands start, and relative paths too. */
     public String directory() {
         return directory;

@@ -93,6 +93,25 @@ public final class Machine {
         }
     }
 
+    /** Returns descriptors that are the caller's to close: all of them, or none. */
+    public Map<LinkSocket, Integer> openLink(String guestId) throws MachineException {
+        try (Descriptor connections = open(guestId, LinkSocket.CONNECTIONS);
+                Descriptor datagrams = open(guestId, LinkSocket.DATAGRAMS);
+                Descriptor packets = open(guestId, LinkSocket.PACKETS)) {
+            return Map.of(
+                    LinkSocket.CONNECTIONS,
+                    connections.release(),
+                    LinkSocket.DATAGRAMS,
+                    datagrams.release(),
+                    LinkSocket.PACKETS,
+                    packets.release());
+        }
+    }
+
+    private Descriptor open(String guestId, LinkSocket kind) throws MachineException {
+        return requireNonNull(call(new Request.OpenLinkSocket(guestId, kind)).descriptor());
+    }
+
     public GuestStatus inspect(String guestId) throws MachineException {
         return requireNonNull(call(new Request.Inspect(guestId)).reply().status());
     }

@@ -3,6 +3,8 @@ package dev.glovebox.sandboxes;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.glovebox.machine.GuestLimits;
+import dev.glovebox.sandboxes.agent.Agent;
+import dev.glovebox.store.Previews;
 import dev.glovebox.store.SandboxSettings;
 import java.time.Duration;
 import java.util.List;
@@ -16,6 +18,7 @@ final class Checks {
 
     private static final Pattern NAME = Pattern.compile("[A-Za-z0-9_-]{1,128}");
     private static final Set<String> RESERVED_NAMES = Set.of("sessions", "snapshots", "drives");
+    private static final int MAX_PORTS = 15;
     private static final int MAX_TAGS = 5;
     private static final int MAX_TAG_CHARACTERS = 256;
     private static final int MAX_VARIABLES = 1024;
@@ -45,6 +48,11 @@ final class Checks {
                         .formatted(GuestLimits.MIN_MEGABYTES, most, GuestLimits.MEGABYTES_PER_VCPU));
         timeout("timeout", Duration.ofMillis(settings.timeoutMillis()), limits);
         environment(settings.environment());
+        List<Previews.Route> routes = settings.previews().routes();
+        require(routes.size() <= MAX_PORTS, "ports may have at most " + MAX_PORTS + " entries");
+        routes.forEach(route -> require(
+                route.port() >= 1 && route.port() <= 65535 && route.port() != Agent.PORT,
+                "ports must be from 1 to 65535, and not " + Agent.PORT + ", which is reserved"));
         require(settings.tags().size() <= MAX_TAGS, "tags may have at most " + MAX_TAGS + " entries");
         settings.tags()
                 .forEach((key, value) -> require(

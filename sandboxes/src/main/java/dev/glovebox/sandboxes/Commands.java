@@ -4,6 +4,7 @@ import dev.glovebox.machine.Image;
 import dev.glovebox.sandboxes.agent.Agent;
 import dev.glovebox.sandboxes.agent.GuestError;
 import dev.glovebox.sandboxes.agent.Link;
+import dev.glovebox.sandboxes.audit.AuditTrail;
 import dev.glovebox.store.Command;
 import dev.glovebox.store.CommandTable;
 import dev.glovebox.store.Ids;
@@ -22,6 +23,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -76,6 +78,11 @@ public final class Commands {
         RunningCommand run = new RunningCommand(node, live, command.handle());
         live.admit(run, line.stream().mapToLong(String::length).sum());
 
+        // Before it starts, so that its record comes before those of what it does.
+        live.trail()
+                .allowed(
+                        AuditTrail.Kind.COMMAND,
+                        command.id() + (request.asRoot() ? " runs as root: " : " runs: ") + quoted(line));
         Link link = null;
         FileChannel file = null;
         try {
@@ -94,6 +101,7 @@ public final class Commands {
                                 line,
                                 environment(live.image(), request, directory));
             } catch (GuestError e) {
+                live.trail().failed(AuditTrail.Kind.COMMAND, command.id() + " did not start: " + e.getMessage());
                 throw notStarted(command, e);
             } catch (IOException cut) {
                 // It may be running. Only the agent can say, and a caller that got an error would run it again.
@@ -151,6 +159,7 @@ public final class Commands {
         if (get(id).outcome() == null) {
             LiveSession live = running.get();
             try {
+                live.trail().allowed(AuditTrail.Kind.COMMAND, id + " gets signal " + signal);
                 live.agent().signal(id, signal, ENDING_SIGNALS.contains(signal));
             } catch (GuestError _) {
                 // It finished meanwhile.
@@ -220,11 +229,19 @@ public final class Commands {
                     "SUDO_GID",
                     Integer.toString(image.gid())));
         }
+        variables.putAll(GuestTrust.VARIABLES);
         variables.putAll(sandbox.settings().environment());
         variables.putAll(request.environment());
         return variables.entrySet().stream()
                 .map(entry -> entry.getKey() + "=" + entry.getValue())
                 .toList();
+    }
+
+    /** As a shell would need it. */
+    private static String quoted(List<String> line) {
+        return line.stream()
+                .map(word -> word.matches("[\\w@%+=:,./-]+") ? word : "'" + word.replace("'", "'\\''") + "'")
+                .collect(Collectors.joining(" "));
     }
 
     private static ApiException notStarted(Command command, GuestError error) {

@@ -2,6 +2,7 @@ package dev.glovebox.sandboxes;
 
 import dev.glovebox.sandboxes.agent.FileLink;
 import dev.glovebox.sandboxes.agent.GuestError;
+import dev.glovebox.sandboxes.audit.AuditTrail;
 import java.io.IOException;
 import java.io.InputStream;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
@@ -12,6 +13,7 @@ import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
  */
 public final class GuestFiles {
     private static final int DIRECTORY_MODE = 0755;
+    private static final int ENTRIES_RECORDED = 100;
 
     private final LiveSession live;
     private final Limits limits;
@@ -26,13 +28,16 @@ public final class GuestFiles {
         FileLink files = null;
         try {
             files = live.agent().files(live.user());
-            return files.read(resolved);
+            InputStream content = files.read(resolved);
+            live.trail().allowed(AuditTrail.Kind.FILE, "read " + resolved);
+            return content;
         } catch (IOException e) {
             if (files != null) {
                 files.close();
             }
             if (e instanceof GuestError error
                     && (error.errno() == GuestError.ENOENT || error.errno() == GuestError.ENOTDIR)) {
+                live.trail().failed(AuditTrail.Kind.FILE, "read " + resolved + ": " + e.getMessage());
                 throw new ApiException(
                         ErrorCode.FILE_NOT_FOUND, "cannot read '%s': %s".formatted(resolved, e.getMessage()), e);
             }
@@ -44,6 +49,7 @@ public final class GuestFiles {
         String resolved = resolve(directory, path);
         try (FileLink files = live.agent().files(live.user())) {
             files.makeDirectory(resolved, DIRECTORY_MODE, withParents);
+            live.trail().allowed(AuditTrail.Kind.FILE, "made the directory " + resolved);
         } catch (IOException e) {
             throw failure("make the directory '" + resolved + "'", e);
         }
@@ -52,6 +58,7 @@ public final class GuestFiles {
     /** Unpacks a tar archive, gzipped or not. After a failure, the entries before it have been written. */
     public void unpack(String directory, InputStream archive) {
         String action = "write files";
+        int entries = 0;
         try (Upload upload = new Upload(archive, limits.guest().disk());
                 FileLink files = live.agent().files(live.user())) {
             for (TarArchiveEntry entry; (entry = upload.next()) != null; ) {
@@ -69,9 +76,19 @@ public final class GuestFiles {
                 } else {
                     files.write(path, mode, upload.content());
                 }
+                if (++entries <= ENTRIES_RECORDED) {
+                    live.trail().allowed(AuditTrail.Kind.FILE, "wrote %s (%d bytes)".formatted(path, entry.getSize()));
+                }
             }
         } catch (IOException e) {
             throw failure(action, e);
+        } finally {
+            if (entries > ENTRIES_RECORDED) {
+                live.trail()
+                        .allowed(
+                                AuditTrail.Kind.FILE,
+                                "wrote " + (entries - ENTRIES_RECORDED) + " more entries of the same archive");
+            }
         }
     }
 
@@ -80,6 +97,7 @@ public final class GuestFiles {
     }
 
     private ApiException failure(String action, IOException cause) {
+        live.trail().failed(AuditTrail.Kind.FILE, action + ": " + cause.getMessage());
         if (!(cause instanceof GuestError error)) {
             return live.unreachable(action, cause);
         }

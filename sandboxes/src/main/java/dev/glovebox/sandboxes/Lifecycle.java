@@ -2,16 +2,19 @@ package dev.glovebox.sandboxes;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.glovebox.gateway.CertificateAuthority;
 import dev.glovebox.machine.DataSize;
 import dev.glovebox.machine.GuestEnding;
 import dev.glovebox.machine.GuestSpec;
 import dev.glovebox.machine.GuestStatus;
 import dev.glovebox.machine.Image;
 import dev.glovebox.machine.MachineException;
+import dev.glovebox.sandboxes.audit.AuditTrail;
 import dev.glovebox.store.Command;
 import dev.glovebox.store.Database;
 import dev.glovebox.store.Ids;
 import dev.glovebox.store.Notice;
+import dev.glovebox.store.Previews;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.Sandbox;
 import dev.glovebox.store.Secret;
@@ -22,8 +25,10 @@ import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
@@ -53,11 +58,15 @@ final class Lifecycle {
 
     private final Node node;
     private final Database database;
+    private final Networks networks;
+    private final PreviewRoutes previews;
     private final SandboxLocks locks = new SandboxLocks();
     private final Map<String, LiveSession> sessions = new ConcurrentHashMap<>();
     private volatile boolean shuttingDown;
 
-    Lifecycle(Node node) {
+    Lifecycle(Node node, Networks networks, PreviewRoutes previews) {
+        this.networks = networks;
+        this.previews = previews;
         this.node = node;
         this.database = node.database();
         node.machine()
@@ -92,6 +101,7 @@ final class Lifecycle {
             if (shuttingDown) {
                 throw new ApiException(ErrorCode.SHUTTING_DOWN, "the server is shutting down");
             }
+            CompletableFuture<CertificateAuthority> authority = networks.newAuthority();
             node.machine()
                     .start(new GuestSpec(
                             id,
@@ -101,11 +111,19 @@ final class Lifecycle {
                             session.vcpus(),
                             DataSize.megabytes(session.memoryMegabytes())));
             live.agent().configure(live.user(), node.limits().guest().processes(), node.clock(), BOOT_DEADLINE);
+            String sealedAuthority = networks.open(sandbox, live, authority.join());
             Instant started = node.clock().instant();
             database.atomically(() -> {
-                database.sessions().markRunning(id, started);
+                database.sessions().markRunning(id, sealedAuthority, started);
                 database.sandboxes().setStatus(sandbox.id(), id, Status.RUNNING, true, started);
             });
+            previews.set(live, sandbox.settings().previews());
+            live.trail()
+                    .allowed(
+                            AuditTrail.Kind.LIFECYCLE,
+                            "%s session %s on %s"
+                                    .formatted(
+                                            sandbox.hasFiles() ? "resumed as" : "created with", id, sandbox.image()));
             scheduleTimeout(id);
         } catch (MachineException | IOException e) {
             String console = discard(sandbox, id);
@@ -133,6 +151,15 @@ final class Lifecycle {
         live(sessionId).ifPresent(live -> live.setTimeout(deadline, expire));
     }
 
+    /** Applies what can change in a running session. The caller holds the lock. */
+    void reconfigure(Sandbox sandbox) {
+        if (sandbox.status() == Status.RUNNING) {
+            networks.update(sandbox);
+            live(sandbox.sessionId())
+                    .ifPresent(live -> previews.set(live, sandbox.settings().previews()));
+        }
+    }
+
     /** Does nothing to a session that has ended. */
     void stop(String sessionId, StopReason reason, @Nullable Notice notice) {
         whileUnfinished(sessionId, (sandbox, session) -> end(sandbox, session, reason, notice));
@@ -143,7 +170,7 @@ final class Lifecycle {
         database.sandboxes().markDeleting(sandbox.id());
         try {
             Optional<LiveSession> live = live(sandbox.sessionId());
-            live.ifPresent(session -> session.beginStop(null));
+            live.ifPresent(session -> beginStop(session, null));
             node.machine().stop(sandbox.sessionId());
             live.ifPresent(session -> session.end(new Notice(null, "the sandbox was deleted")));
             sessions.remove(sandbox.sessionId());
@@ -155,7 +182,11 @@ final class Lifecycle {
                     "cannot delete sandbox '%s': %s".formatted(sandbox.name(), e.getMessage()),
                     e);
         }
-        database.sandboxes().delete(sandbox.id());
+        node.trails().of(sandbox.id()).allowed(AuditTrail.Kind.LIFECYCLE, "deleted");
+        database.atomically(() -> {
+            node.trails().keep(sandbox);
+            database.sandboxes().delete(sandbox.id());
+        });
     }
 
     /** Runs once, before any request. */
@@ -198,11 +229,23 @@ final class Lifecycle {
                 live.admit(running, 0);
                 running.follow(node.output().openForAppending(sandbox.id(), command.id()), null);
             }
+            if (!live.agent().isClosed()) {
+                live.trail()
+                        .allowed(AuditTrail.Kind.LIFECYCLE, "session " + session.id() + " was adopted after a restart");
+                networks.reopen(sandbox, live);
+                previews.set(live, sandbox.settings().previews());
+            }
             return !live.agent().isClosed();
         } catch (MachineException | IOException e) {
             LOG.warn("cannot adopt session {}", session.id(), e);
             return false;
         }
+    }
+
+    private void beginStop(LiveSession live, @Nullable Notice notice) {
+        live.beginStop(notice);
+        networks.close(live.session().id());
+        previews.set(live, Previews.NONE);
     }
 
     private LiveSession register(Session session, Image image) {
@@ -217,7 +260,7 @@ final class Lifecycle {
         String id = session.id();
         Instant asked = node.clock().instant();
         Optional<LiveSession> live = live(id);
-        live.ifPresent(running -> running.beginStop(given));
+        live.ifPresent(running -> beginStop(running, given));
         database.atomically(() -> {
             database.sessions().markStopping(id, reason, asked);
             database.sandboxes().setStatus(sandbox.id(), id, Status.STOPPING, true, asked);
@@ -254,6 +297,14 @@ final class Lifecycle {
             database.sandboxes()
                     .addUsage(sandbox.id(), cpu, Duration.between(requireNonNullElse(session.startedAt(), now), now));
         });
+        node.trails()
+                .of(sandbox.id())
+                .allowed(
+                        AuditTrail.Kind.LIFECYCLE,
+                        "session %s ended: %s"
+                                .formatted(
+                                        id,
+                                        last == null ? lastReason.name().toLowerCase(Locale.ROOT) : last.message()));
         sessions.remove(id);
     }
 
@@ -297,7 +348,10 @@ final class Lifecycle {
     /** Removes a session that never ran. Returns the end of its console. */
     private String discard(Sandbox sandbox, String sessionId) {
         try {
-            live(sessionId).ifPresent(live -> live.end(null));
+            live(sessionId).ifPresent(live -> {
+                beginStop(live, null);
+                live.end(null);
+            });
             String console = node.machine().stop(sessionId).console();
             if (sandbox.hasFiles()) {
                 database.sessions().delete(sessionId);

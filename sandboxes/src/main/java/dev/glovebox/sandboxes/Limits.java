@@ -11,8 +11,10 @@ import java.util.Locale;
  * The operator's limits, and the words in which a sandbox that meets one is told.
  *
  * @param output what is kept of one command's output
+ * @param auditRetentionMillis how long an audit trail outlives its sandbox
  */
-public record Limits(GuestLimits guest, long maxTimeoutMillis, DataSize output, DataSize diskReserve) {
+public record Limits(
+        GuestLimits guest, long maxTimeoutMillis, DataSize output, DataSize diskReserve, long auditRetentionMillis) {
     public static final int CONCURRENT_COMMANDS = 256;
 
     private static final int COMMANDS_OUTPUT_PER_SESSION = 8;

@@ -4,6 +4,7 @@ import dev.glovebox.machine.GuestStatus;
 import dev.glovebox.machine.Image;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.sandboxes.agent.Agent;
+import dev.glovebox.sandboxes.audit.AuditTrail;
 import dev.glovebox.store.Notice;
 import dev.glovebox.store.Session;
 import java.io.IOException;
@@ -29,6 +30,7 @@ final class LiveSession {
     private final Session session;
     private final Image image;
     private final Agent agent;
+    private final AuditTrail trail;
     private final Consumer<Notice> onDefiance;
     private final Map<String, RunningCommand> commands = new ConcurrentHashMap<>();
     private final AtomicLong outputBytes = new AtomicLong();
@@ -47,6 +49,7 @@ final class LiveSession {
         this.session = session;
         this.image = image;
         this.agent = new Agent(node.machine(), session.id(), session.agentKey());
+        this.trail = node.trails().of(session.sandboxId());
         this.onDefiance = onDefiance;
     }
 
@@ -61,6 +64,10 @@ final class LiveSession {
 
     Agent agent() {
         return agent;
+    }
+
+    AuditTrail trail() {
+        return trail;
     }
 
     Agent.User user() {

@@ -1,6 +1,7 @@
 package dev.glovebox.sandboxes;
 
 import dev.glovebox.machine.Machine;
+import dev.glovebox.sandboxes.audit.AuditTrails;
 import dev.glovebox.store.Database;
 import java.time.InstantSource;
 
@@ -10,6 +11,7 @@ record Node(
         Machine machine,
         Database database,
         OutputStore output,
+        AuditTrails trails,
         Limits limits,
         InstantSource clock,
         Timers timers) {}

@@ -3,6 +3,7 @@ package dev.glovebox.sandboxes;
 import dev.glovebox.sandboxes.agent.Frame;
 import dev.glovebox.sandboxes.agent.GuestError;
 import dev.glovebox.sandboxes.agent.Link;
+import dev.glovebox.sandboxes.audit.AuditTrail;
 import dev.glovebox.store.Command;
 import dev.glovebox.store.Notice;
 import java.io.IOException;
@@ -216,6 +217,10 @@ final class RunningCommand {
             Command.Outcome outcome = new Command.Outcome(exitCode, node.clock().instant(), notice);
             try {
                 node.database().commands().finish(id(), outcome);
+                live.trail()
+                        .allowed(
+                                AuditTrail.Kind.COMMAND,
+                                id() + " exited with " + exitCode + (notice == null ? "" : ": " + notice.message()));
             } finally {
                 progress.finished(outcome);
             }

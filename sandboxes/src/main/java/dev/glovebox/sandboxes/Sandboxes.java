@@ -1,15 +1,22 @@
 package dev.glovebox.sandboxes;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.glovebox.gateway.Gateway;
+import dev.glovebox.gateway.policy.NetworkPolicy;
 import dev.glovebox.machine.GuestLimits;
 import dev.glovebox.machine.Image;
 import dev.glovebox.machine.ImageName;
 import dev.glovebox.machine.Machine;
 import dev.glovebox.machine.MachineException;
+import dev.glovebox.sandboxes.audit.AuditTrail;
+import dev.glovebox.sandboxes.audit.AuditTrails;
 import dev.glovebox.store.Database;
 import dev.glovebox.store.Ids;
+import dev.glovebox.store.MasterKey;
 import dev.glovebox.store.Page;
+import dev.glovebox.store.Previews;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.Sandbox;
 import dev.glovebox.store.SandboxSettings;
@@ -17,6 +24,7 @@ import dev.glovebox.store.SandboxTable;
 import dev.glovebox.store.Session;
 import dev.glovebox.store.Status;
 import dev.glovebox.store.StopReason;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -30,10 +38,11 @@ import org.jspecify.annotations.Nullable;
 public final class Sandboxes {
     private static final String NODE = "local";
     private static final int DEFAULT_VCPUS = 2;
+    private static final Duration SWEEP_PERIOD = Duration.ofMinutes(1);
     private static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(5);
 
     /** A sandbox with one of its sessions. Only this class can make one, so holding it proves the owner was checked. */
-    public static final class View {
+    public final class View {
         private final Sandbox sandbox;
         private final Session session;
 
@@ -49,6 +58,10 @@ public final class Sandboxes {
         public Session session() {
             return session;
         }
+
+        public NetworkPolicy policy() {
+            return policies.of(sandbox);
+        }
     }
 
     public record Resumed(View view, boolean booted) {}
@@ -57,21 +70,32 @@ public final class Sandboxes {
     private final Database database;
     private final Lifecycle lifecycle;
     private final ImagePreparation images;
+    private final Policies policies;
+    private final IdentityTokens identities;
+    private final PreviewRoutes previews = new PreviewRoutes();
 
     /** Adopts or clears away whatever an earlier server left. */
-    public Sandboxes(Machine machine, Database database, Path directory, Limits limits, InstantSource clock) {
+    public Sandboxes(
+            Machine machine, Gateway gateway, Database database, Path directory, Limits limits, InstantSource clock)
+            throws IOException {
+        MasterKey key = MasterKey.in(directory);
         this.node = new Node(
                 NODE,
                 machine,
                 database,
                 new OutputStore(directory.resolve("output")),
+                new AuditTrails(
+                        directory.resolve("audit"), database, Duration.ofMillis(limits.auditRetentionMillis()), clock),
                 limits,
                 clock,
                 new Timers(clock));
         this.database = database;
         this.images = new ImagePreparation(machine);
-        this.lifecycle = new Lifecycle(node);
+        this.policies = new Policies(database, key);
+        this.identities = new IdentityTokens(database, key, clock);
+        this.lifecycle = new Lifecycle(node, new Networks(node, gateway, policies, key, identities), previews);
         lifecycle.recover();
+        node.timers().every(SWEEP_PERIOD, node.trails()::sweep);
     }
 
     public SandboxSettings defaults() {
@@ -86,8 +110,17 @@ public final class Sandboxes {
                 SandboxSettings.NetworkMode.ALLOW_ALL);
     }
 
-    /** @param requestedName null for a generated one */
-    public View create(Project project, @Nullable String requestedName, ImageName imageName, SandboxSettings settings) {
+    /**
+     * @param requestedName null for a generated one
+     * @param policy null for the project's default
+     */
+    public View create(
+            Project project,
+            @Nullable String requestedName,
+            ImageName imageName,
+            SandboxSettings requested,
+            @Nullable NetworkPolicy policy) {
+        SandboxSettings settings = policies.apply(project, requested, policy);
         String name = requestedName != null ? requestedName : "sandbox-" + Ids.randomHex(8);
         Checks.name(name);
         Checks.settings(settings, node.limits());
@@ -116,7 +149,9 @@ public final class Sandboxes {
                             Duration.ZERO,
                             Duration.ZERO),
                     image);
-            return get(project, name);
+            View view = get(project, name);
+            recordNetwork(view, true, Previews.NONE);
+            return view;
         }
     }
 
@@ -208,15 +243,31 @@ public final class Sandboxes {
         }
     }
 
-    /** Resources and the timeout apply from the next session. */
-    public View update(Project project, String name, UnaryOperator<SandboxSettings> change) {
+    /**
+     * Resources and the timeout apply from the next session; the policy and the ports are in force when this returns.
+     *
+     * @param policy null to keep it
+     */
+    public View update(
+            Project project, String name, UnaryOperator<SandboxSettings> change, @Nullable NetworkPolicy policy) {
         try (var _ = lifecycle.lock(project, name)) {
             Sandbox sandbox = get(project, name).sandbox();
             SandboxSettings settings = change.apply(sandbox.settings());
             Checks.settings(settings, node.limits());
+            try {
+                settings = policy == null ? settings : policies.apply(project, settings, policy);
+            } catch (ApiException e) {
+                node.trails()
+                        .of(sandbox.id())
+                        .denied(AuditTrail.Kind.POLICY, "project ceiling", Policies.describe(requireNonNull(policy)));
+                throw e;
+            }
             database.sandboxes()
                     .setSettings(sandbox.id(), settings, node.clock().instant());
-            return get(project, name);
+            View view = get(project, name);
+            recordNetwork(view, policy != null, sandbox.settings().previews());
+            lifecycle.reconfigure(view.sandbox());
+            return view;
         }
     }
 
@@ -235,9 +286,9 @@ public final class Sandboxes {
         }
     }
 
-    public View setNetwork(View view, SandboxSettings.NetworkMode mode) {
+    public View setNetwork(View view, NetworkPolicy policy) {
         running(view);
-        return update(view.sandbox().project(), view.sandbox().name(), settings -> settings.withNetwork(mode));
+        return update(view.sandbox().project(), view.sandbox().name(), UnaryOperator.identity(), policy);
     }
 
     public View stop(View view) {
@@ -262,6 +313,23 @@ public final class Sandboxes {
         return new GuestFiles(running(view), node.limits());
     }
 
+    /** That of the sandbox with the name, or of the last one that had it. */
+    public AuditTrail audit(Project project, String name) throws IOException {
+        return node.trails()
+                .find(project, name)
+                .orElseThrow(() -> new ApiException(
+                        ErrorCode.NOT_FOUND, "this project has no sandbox named '" + name + "', nor its audit trail"));
+    }
+
+    /** It names no project: knowing the subdomain is what allows a visit. */
+    public Optional<Preview> preview(String subdomain) {
+        return previews.find(subdomain);
+    }
+
+    public IdentityTokens identities() {
+        return identities;
+    }
+
     /** Stops every session, keeping the files of persistent sandboxes, and refuses new ones. */
     public void shutDown() {
         lifecycle.shutDown();
@@ -269,6 +337,20 @@ public final class Sandboxes {
 
     public boolean isShuttingDown() {
         return lifecycle.isShuttingDown();
+    }
+
+    private void recordNetwork(View view, boolean newPolicy, Previews before) {
+        AuditTrail trail = node.trails().of(view.sandbox().id());
+        Previews after = view.sandbox().settings().previews();
+        if (newPolicy) {
+            trail.allowed(AuditTrail.Kind.POLICY, Policies.describe(view.policy()));
+        }
+        if (!after.equals(before)) {
+            trail.allowed(
+                    AuditTrail.Kind.POLICY,
+                    (after.needToken() ? "private ports " : "ports ")
+                            + after.routes().stream().map(Previews.Route::port).toList());
+        }
     }
 
     private Optional<View> withSandbox(Session session) {

@@ -29,6 +29,17 @@ final class Timers {
         return () -> timer.cancel(false);
     }
 
+    /** The period is counted from the end of each run, which happens even if the one before failed. */
+    void every(Duration period, Runnable action) {
+        at(clock.instant().plus(period), () -> {
+            try {
+                action.run();
+            } finally {
+                every(period, action);
+            }
+        });
+    }
+
     static Thread now(Runnable action) {
         return Thread.ofVirtual()
                 .uncaughtExceptionHandler((_, e) -> LOG.error("a background task failed", e))

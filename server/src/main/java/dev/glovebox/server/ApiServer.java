@@ -8,9 +8,12 @@ import dev.glovebox.sandboxes.Sandboxes;
 import io.javalin.Javalin;
 import io.javalin.compression.CompressionStrategy;
 import java.io.IOException;
+import java.net.URI;
 import java.security.KeyStore;
 import java.time.Duration;
 import java.time.InstantSource;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import org.eclipse.jetty.http.HttpHeader;
 import org.eclipse.jetty.http.HttpStatus;
@@ -39,10 +42,18 @@ public final class ApiServer {
 
     /** Call it only once sandboxes can be created: that is what /healthz tells by answering. */
     public static ApiServer start(
-            String host, int port, @Nullable TlsIdentity tls, Sandboxes sandboxes, Tokens tokens, InstantSource clock)
+            String host,
+            int port,
+            @Nullable TlsIdentity tls,
+            Site site,
+            Sandboxes sandboxes,
+            Tokens tokens,
+            InstantSource clock)
             throws IOException {
         KeyStore keys = tls == null ? null : tls.keyStore();
         Throttle throttle = new Throttle(clock);
+        CompletableFuture<URI> listening = new CompletableFuture<>();
+        PreviewAddresses previews = new PreviewAddresses(site, tokens, listening::join);
         Javalin javalin = Javalin.create(config -> {
             config.startup.showJavalinBanner = false;
             config.startup.showOldJavalinVersionWarning = false;
@@ -51,6 +62,14 @@ public final class ApiServer {
             config.http.compressionStrategy = CompressionStrategy.NONE;
             config.jetty.addConnector((server, http) -> connector(server, http, host, port, keys));
             config.jetty.modifyServer(ApiServer::answerMalformedRequestsInJson);
+            config.jetty.modifyServletContextHandler(
+                    handler -> handler.insertHandler(new PreviewHandler(sandboxes, previews)));
+            for (String path : List.of("/.well-known/jwks", "/{issuer}/.well-known/jwks")) {
+                config.routes.get(
+                        path,
+                        context -> context.contentType("application/json")
+                                .result(sandboxes.identities().publicKeys()));
+            }
 
             config.routes.get("/healthz", context -> {
                 boolean up = !sandboxes.isShuttingDown();
@@ -61,12 +80,23 @@ public final class ApiServer {
                                 .toString());
             });
             Router router = new Router(config.routes, tokens, throttle);
-            new SandboxRoutes(sandboxes).register(router);
+            new SandboxRoutes(sandboxes, previews).register(router);
+            new AuditRoutes(sandboxes).register(router);
             new CommandRoutes(sandboxes).register(router);
             new FileRoutes(sandboxes).register(router);
         });
         try {
-            return new ApiServer(javalin.start(), throttle);
+            javalin.start();
+            listening.complete(URI.create("%s://%s:%d"
+                    .formatted(
+                            tls == null ? "http" : "https",
+                            host.contains(":") ? "[" + host + "]" : host,
+                            javalin.port())));
+            sandboxes
+                    .identities()
+                    .issueAs(requireNonNullElse(
+                            site.identityIssuer(), previews.base().toString()));
+            return new ApiServer(javalin, throttle);
         } catch (RuntimeException e) {
             Throwable cause = e;
             while (cause.getCause() != null) {
@@ -94,6 +124,7 @@ public final class ApiServer {
     private static ServerConnector connector(
             Server server, HttpConfiguration http, String host, int port, @Nullable KeyStore keys) {
         http.setSendServerVersion(false);
+        http.setMaxResponseHeaderSize(2 * PreviewExchange.MAX_HEAD_BYTES);
         SslContextFactory.Server tls = null;
         if (keys != null) {
             tls = new SslContextFactory.Server();

@@ -7,6 +7,7 @@ import com.fasterxml.jackson.core.StreamReadFeature;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.json.JsonMapper;
+import com.fasterxml.jackson.databind.node.MissingNode;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
 import java.io.IOException;
@@ -16,6 +17,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** A JSON object from a request. A field of the wrong type is refused by name; null counts as absent. */
 final class Fields {
@@ -111,6 +115,71 @@ final class Fields {
                     node.forEachEntry((key, value) -> map.put(key, value.textValue()));
                     return map;
                 });
+    }
+
+    boolean isObject(String name) {
+        return object.path(name).isObject();
+    }
+
+    List<String> keys() {
+        return object.propertyStream().map(Map.Entry::getKey).toList();
+    }
+
+    List<Fields> objects(String name, int most) {
+        JsonNode list = field(
+                        name,
+                        node -> node.isArray()
+                                && node.size() <= most
+                                && node.valueStream().allMatch(JsonNode::isObject),
+                        "a list of at most " + most + " objects")
+                .orElse(MissingNode.getInstance());
+        return IntStream.range(0, list.size())
+                .mapToObj(i -> new Fields(list.get(i), prefix + name + "[" + i + "]."))
+                .toList();
+    }
+
+    Optional<List<Integer>> numbers(String name) {
+        return field(
+                        name,
+                        node -> node.isArray()
+                                && node.valueStream()
+                                        .allMatch(item -> item.canConvertToExactIntegral() && item.canConvertToInt()),
+                        "a list of whole numbers")
+                .map(node -> node.valueStream().map(JsonNode::intValue).toList());
+    }
+
+    /** Refuses any other key, but for the clients' own, which start with two underscores. */
+    Fields allowOnly(List<String> known) {
+        keys().stream()
+                .filter(key -> !known.contains(key) && !key.startsWith("__"))
+                .findFirst()
+                .ifPresent(key -> {
+                    throw unsupported(key, "the keys here are " + String.join(", ", known));
+                });
+        return this;
+    }
+
+    /** The one of these keys that is present. */
+    String oneOf(String... names) {
+        List<String> present = Stream.of(names).filter(object::hasNonNull).toList();
+        if (present.size() != 1) {
+            throw invalid("", "it needs exactly one of " + String.join(", ", names));
+        }
+        return present.getFirst();
+    }
+
+    /** Turns a constructor's refusal into one that names the field, or this object if the name is empty. */
+    <T> T checked(String name, Supplier<T> making) {
+        try {
+            return making.get();
+        } catch (IllegalArgumentException e) {
+            throw invalid(name, String.valueOf(e.getMessage()));
+        }
+    }
+
+    ApiException invalid(String name, String reason) {
+        String path = (prefix + name).replaceFirst("\\.$", "");
+        return ApiException.badRequest(path.isEmpty() ? reason : path + ": " + reason);
     }
 
     /** Whether the field asks for something: clients send empty lists and objects for features that are not in use. */

@@ -7,6 +7,8 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
+import dev.glovebox.sandboxes.audit.AuditTrail;
+import dev.glovebox.store.Token;
 import io.javalin.config.RoutesConfig;
 import io.javalin.http.Context;
 import io.javalin.http.HandlerType;
@@ -61,10 +63,14 @@ final class Router {
             routes.addHttpHandler(method, prefix + path, context -> {
                 context.header("Cache-Control", "no-store").header("X-Content-Type-Options", "nosniff");
                 try {
-                    Call call = new Call(context, tokens.verify(bearer(context)));
+                    Token token = tokens.verify(bearer(context));
+                    Call call = new Call(context, token);
                     call.require(scope);
                     try (var _ = throttle.admit(call.project(), holdsBody ? bodyBytes(context) : 0)) {
-                        handler.handle(call);
+                        ScopedValue.where(AuditTrail.CALLER, token.id()).call(() -> {
+                            handler.handle(call);
+                            return true;
+                        });
                     }
                 } catch (IOException | RuntimeException e) {
                     fail(context, e);
@@ -124,7 +130,7 @@ final class Router {
     }
 
     /** Clients repeat a request after any 5xx, so a failure that had an effect, or would recur, is a 4xx. */
-    private static int status(ErrorCode code) {
+    static int status(ErrorCode code) {
         return switch (code) {
             case BAD_REQUEST,
                     UNSUPPORTED,

@@ -1,29 +1,38 @@
 package dev.glovebox.server;
 
+import dev.glovebox.gateway.policy.NetworkPolicy;
 import dev.glovebox.machine.GuestLimits;
 import dev.glovebox.machine.ImageName;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
+import dev.glovebox.store.Previews;
 import dev.glovebox.store.SandboxSettings;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** Reads the fields that create and update a sandbox, and refuses by name those that this server cannot honour. */
 final class SandboxFields {
     private static final String NO_SNAPSHOTS = "this server keeps each sandbox's latest files, and has no snapshots";
-    private static final String NO_GATEWAY = "sandboxes on this server have no network";
+
     private static final Map<String, String> UNSUPPORTED = new TreeMap<>(Map.of(
-            "source", "write the files after creating the sandbox",
-            "ports", NO_GATEWAY,
-            "networkId", NO_GATEWAY,
-            "credentials", NO_GATEWAY,
-            "mounts", "this server has no drives",
-            "keepLastSnapshots", NO_SNAPSHOTS,
-            "currentSnapshotId", NO_SNAPSHOTS,
-            "failoverRegions", "this server is the one region " + Wire.REGION,
-            "expiryNotificationLeadTime", "this server sends no webhooks"));
+            "source",
+            "write the files after creating the sandbox",
+            "networkId",
+            "the operator opens private ranges with --allow-private",
+            "credentials",
+            "broker them with a transform rule in networkPolicy",
+            "mounts",
+            "this server has no drives",
+            "keepLastSnapshots",
+            NO_SNAPSHOTS,
+            "currentSnapshotId",
+            NO_SNAPSHOTS,
+            "failoverRegions",
+            "this server is the one region " + Wire.REGION,
+            "expiryNotificationLeadTime",
+            "this server sends no webhooks"));
 
     private SandboxFields() {}
 
@@ -63,19 +72,17 @@ final class SandboxFields {
                 body.count("timeout").orElse(base.timeoutMillis()),
                 body.textMap("env").orElse(base.environment()),
                 body.textMap("tags").orElse(base.tags()),
-                body.object("networkPolicy").map(SandboxFields::network).orElse(base.network()));
+                base.network(),
+                base.sealedPolicy(),
+                new Previews(
+                        body.numbers("ports")
+                                .map(base.previews()::withPorts)
+                                .orElse(base.previews())
+                                .routes(),
+                        body.flag("privatePorts").orElse(base.previews().needToken())));
     }
 
-    /** Takes all three of Vercel's forms. One that allows nothing is deny-all. */
-    static SandboxSettings.NetworkMode network(Fields policy) {
-        String reason = NO_GATEWAY + ", so a networkPolicy can only be allow-all or deny-all";
-        List.of("allow", "subnets", "allowedDomains", "allowedCIDRs", "deniedCIDRs", "injectionRules", "forwardRules")
-                .forEach(name -> policy.refuse(name, reason));
-        return switch (policy.text("mode").orElse("custom")) {
-            case "allow-all" -> SandboxSettings.NetworkMode.ALLOW_ALL;
-            case "deny-all", "custom" -> SandboxSettings.NetworkMode.DENY_ALL;
-            default ->
-                throw ApiException.badRequest("the mode of a networkPolicy must be allow-all, deny-all or custom");
-        };
+    static @Nullable NetworkPolicy policy(Fields body) {
+        return body.object("networkPolicy").map(PolicyFields::read).orElse(null);
     }
 }

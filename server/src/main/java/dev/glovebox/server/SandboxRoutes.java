@@ -5,6 +5,7 @@ import static io.javalin.http.HandlerType.GET;
 import static io.javalin.http.HandlerType.PATCH;
 import static io.javalin.http.HandlerType.POST;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.glovebox.machine.ImageName;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
@@ -25,8 +26,10 @@ final class SandboxRoutes {
     private static final String SANDBOX = "/v2/sandboxes/{name}";
 
     private final Sandboxes sandboxes;
+    private final PreviewAddresses previews;
 
-    SandboxRoutes(Sandboxes sandboxes) {
+    SandboxRoutes(Sandboxes sandboxes, PreviewAddresses previews) {
+        this.previews = previews;
         this.sandboxes = sandboxes;
     }
 
@@ -47,12 +50,12 @@ final class SandboxRoutes {
                 call -> call.reply(
                         Wire.of("sandbox", Wire.sandbox(sandboxes.delete(call.project(), call.path("name"))))));
 
-        router.add(GET, SESSION, Scope.READ, call -> call.reply(Wire.sessionAndRoutes(session(sandboxes, call))));
+        router.add(GET, SESSION, Scope.READ, call -> call.reply(sessionAndRoutes(session(sandboxes, call))));
         router.add(
                 POST,
                 SESSION + "/stop",
                 Scope.MANAGE,
-                call -> call.reply(Wire.sandboxAndSession(sandboxes.stop(session(sandboxes, call)))));
+                call -> call.reply(sandboxAndSession(sandboxes.stop(session(sandboxes, call)))));
         router.add(POST, SESSION + "/extend-timeout", Scope.MANAGE, this::extendTimeout);
         router.add(
                 POST,
@@ -60,8 +63,7 @@ final class SandboxRoutes {
                 Scope.MANAGE,
                 call -> call.reply(Wire.of(
                         "session",
-                        Wire.session(
-                                sandboxes.setNetwork(session(sandboxes, call), SandboxFields.network(call.body()))))));
+                        Wire.session(sandboxes.setNetwork(session(sandboxes, call), PolicyFields.read(call.body()))))));
     }
 
     static Sandboxes.View session(Sandboxes sandboxes, Call call) {
@@ -84,8 +86,12 @@ final class SandboxRoutes {
     private void create(Call call, ImageName defaultImage) throws IOException {
         Fields body = call.body();
         SandboxSettings settings = SandboxFields.apply(body, sandboxes.defaults());
-        call.reply(Wire.sandboxAndSession(sandboxes.create(
-                call.project(), body.text("name").orElse(null), SandboxFields.image(body, defaultImage), settings)));
+        call.reply(sandboxAndSession(sandboxes.create(
+                call.project(),
+                body.text("name").orElse(null),
+                SandboxFields.image(body, defaultImage),
+                settings,
+                SandboxFields.policy(body))));
     }
 
     private void get(Call call) {
@@ -93,17 +99,19 @@ final class SandboxRoutes {
         if (call.queryFlag("resume")) {
             found = sandboxes.resume(call.project(), call.path("name"), () -> call.require(Scope.MANAGE));
         }
-        call.reply(Wire.sandboxAndSession(found.view()).put("resumed", found.booted()));
+        call.reply(sandboxAndSession(found.view()).put("resumed", found.booted()));
     }
 
     private void update(Call call) throws IOException {
         Fields body = call.body();
         List.of("image", "runtime")
                 .forEach(name -> body.refuse(name, "a sandbox keeps the image that it was created with"));
-        call.reply(Wire.of(
-                "sandbox",
-                Wire.sandbox(sandboxes.update(
-                        call.project(), call.path("name"), settings -> SandboxFields.apply(body, settings)))));
+        Sandboxes.View view = sandboxes.update(
+                call.project(),
+                call.path("name"),
+                settings -> SandboxFields.apply(body, settings),
+                SandboxFields.policy(body));
+        call.reply(withRoutes(Wire.of("sandbox", Wire.sandbox(view)), view));
     }
 
     private void list(Call call) {
@@ -133,6 +141,18 @@ final class SandboxRoutes {
         Fields body = call.body();
         Duration extension = Duration.ofMillis(body.count("duration").orElseThrow(() -> body.missing("duration")));
         call.reply(Wire.of("session", Wire.session(sandboxes.extendTimeout(view, extension))));
+    }
+
+    private ObjectNode sandboxAndSession(Sandboxes.View view) {
+        return sessionAndRoutes(view).set("sandbox", Wire.sandbox(view));
+    }
+
+    private ObjectNode sessionAndRoutes(Sandboxes.View view) {
+        return withRoutes(Wire.of("session", Wire.session(view)), view);
+    }
+
+    private ObjectNode withRoutes(ObjectNode json, Sandboxes.View view) {
+        return json.set("routes", previews.routes(view.sandbox().settings().previews()));
     }
 
     private static Map.Entry<String, String> tag(String filter) {

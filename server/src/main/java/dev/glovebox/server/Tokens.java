@@ -1,7 +1,5 @@
 package dev.glovebox.server;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import com.nimbusds.jose.JOSEException;
@@ -16,26 +14,20 @@ import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
 import dev.glovebox.store.Database;
 import dev.glovebox.store.Ids;
+import dev.glovebox.store.MasterKey;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.Secret;
 import dev.glovebox.store.Token;
 import dev.glovebox.store.TokenTable;
 import java.io.IOException;
-import java.nio.file.FileAlreadyExistsException;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
-import java.security.GeneralSecurityException;
-import java.security.SecureRandom;
 import java.text.ParseException;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
-import java.util.Base64;
+import java.util.HexFormat;
 import java.util.Optional;
 import java.util.Set;
-import javax.crypto.Mac;
-import javax.crypto.spec.SecretKeySpec;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,18 +35,20 @@ import org.jspecify.annotations.Nullable;
  * its rights, expiry and revocation are taken from its record, on every request.
  */
 public final class Tokens {
-    private static final int KEY_BYTES = 32;
+
     /** The clients want an expiry, and try to renew through Vercel when it is near. */
     private static final Duration FOR_EVER = Duration.ofDays(100 * 365);
 
     private final TokenTable table;
     private final InstantSource clock;
+    private final MasterKey masterKey;
     private final byte[] key;
 
     public Tokens(Database database, Path directory, InstantSource clock) throws IOException {
         this.table = database.tokens();
         this.clock = clock;
-        this.key = derive(masterKey(directory.resolve("master.key")), "tokens v1");
+        this.masterKey = MasterKey.in(directory);
+        this.key = masterKey.derive("tokens v1");
     }
 
     /** @param scopes empty for all of the project's rights */
@@ -93,6 +87,10 @@ public final class Tokens {
         return new Secret(jwt.serialize());
     }
 
+    Secret forPreview(String subdomain) {
+        return new Secret(HexFormat.of().formatHex(masterKey.derive("preview v1 " + subdomain)));
+    }
+
     Token verify(String text) {
         Token token = signedId(text).flatMap(table::find).orElseThrow(() -> refusal("was not issued by this server"));
         if (token.revokedAt() != null) {
@@ -118,37 +116,5 @@ public final class Tokens {
 
     private static ApiException refusal(String reason) {
         return new ApiException(ErrorCode.UNAUTHORIZED, "the token " + reason);
-    }
-
-    private static byte[] masterKey(Path file) throws IOException {
-        if (!Files.exists(file)) {
-            byte[] key = new byte[KEY_BYTES];
-            new SecureRandom().nextBytes(key);
-            Path draft = Files.createTempFile(file.getParent(), "master", ".draft");
-            try {
-                Files.write(draft, Base64.getEncoder().encode(key), StandardOpenOption.SYNC);
-                // A link, unlike a rename, fails if another process got there first.
-                Files.createLink(file, draft);
-            } catch (FileAlreadyExistsException _) {
-                // That process's key is the key.
-            } finally {
-                Files.delete(draft);
-            }
-        }
-        String text = Files.readString(file, ISO_8859_1).strip();
-        if (!text.matches("[A-Za-z0-9+/]{43}=")) {
-            throw new IOException("master.key in the data directory must hold " + KEY_BYTES + " bytes in base64");
-        }
-        return Base64.getDecoder().decode(text);
-    }
-
-    private static byte[] derive(byte[] masterKey, String purpose) {
-        try {
-            Mac mac = Mac.getInstance("HmacSHA256");
-            mac.init(new SecretKeySpec(masterKey, mac.getAlgorithm()));
-            return mac.doFinal(purpose.getBytes(UTF_8));
-        } catch (GeneralSecurityException e) {
-            throw new IllegalStateException(e);
-        }
     }
 }

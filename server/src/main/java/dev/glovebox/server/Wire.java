@@ -35,20 +35,10 @@ final class Wire {
         return value.name().toLowerCase(Locale.ROOT);
     }
 
-    static ObjectNode sandboxAndSession(Sandboxes.View view) {
-        return sessionAndRoutes(view).set("sandbox", sandbox(view));
-    }
-
-    static ObjectNode sessionAndRoutes(Sandboxes.View view) {
-        ObjectNode json = of("session", session(view));
-        json.putArray("routes");
-        return json;
-    }
-
     static ObjectNode sandbox(Sandboxes.View view) {
         Sandbox sandbox = view.sandbox();
         SandboxSettings settings = sandbox.settings();
-        ObjectNode json = shared(sandbox)
+        ObjectNode json = shared(view)
                 .put("name", sandbox.name())
                 .put("persistent", settings.persistent())
                 .put("status", label(sandbox.status()))
@@ -72,7 +62,7 @@ final class Wire {
 
     static ObjectNode session(Sandboxes.View view) {
         Session session = view.session();
-        ObjectNode json = shared(view.sandbox())
+        ObjectNode json = shared(view)
                 .put("id", session.id())
                 .put("projectId", view.sandbox().project().name())
                 .put("sourceSandboxName", view.sandbox().name())
@@ -123,11 +113,10 @@ final class Wire {
         return withNotice(json, outcome.notice());
     }
 
-    private static ObjectNode shared(Sandbox sandbox) {
-        ObjectNode json = object().put("region", REGION).put("cwd", sandbox.directory());
-        json.putObject("networkPolicy")
-                .put("mode", label(sandbox.settings().network()).replace('_', '-'));
-        return json;
+    private static ObjectNode shared(Sandboxes.View view) {
+        return object().put("region", REGION)
+                .put("cwd", view.sandbox().directory())
+                .set("networkPolicy", PolicyWire.of(view.policy()));
     }
 
     /** Glovebox's own fields; the official clients pass over them. */

@@ -74,6 +74,14 @@ public final class Database implements AutoCloseable {
         return new TokenTable(this);
     }
 
+    public SealedTable sealed() {
+        return new SealedTable(this);
+    }
+
+    public KeptTrailTable keptTrails() {
+        return new KeptTrailTable(this);
+    }
+
     /** Makes several changes, to any tables, as one. */
     public void atomically(Runnable changes) {
         change(connection -> connection.useTransaction(_ -> changes.run()));

@@ -66,8 +66,19 @@ public final class SessionTable {
                 session -> new Page.Position(Long.toString(session.createdAt().toEpochMilli()), session.id()));
     }
 
-    public void markRunning(String id, Instant now) {
-        update(id, now, "status = 'RUNNING', started_at = :now", Map.of());
+    public void markRunning(String id, String sealedAuthority, Instant now) {
+        update(
+                id,
+                now,
+                "status = 'RUNNING', started_at = :now, authority = :authority",
+                Map.of("authority", sealedAuthority));
+    }
+
+    public Optional<String> authority(String id) {
+        return database.query(
+                handle -> handle.select("SELECT authority FROM sessions WHERE id = ? AND authority IS NOT NULL", id)
+                        .mapTo(String.class)
+                        .findOne());
     }
 
     public void setTimeout(String id, Duration timeout, Instant now) {
@@ -89,7 +100,7 @@ public final class SessionTable {
         update(
                 id,
                 now,
-                "status = :status, stopped_at = :now, stop_reason = :reason, limit_name = :limit, note = :note, cpu = :cpu, agent_key = ''",
+                "status = :status, stopped_at = :now, stop_reason = :reason, limit_name = :limit, note = :note, cpu = :cpu, agent_key = '', authority = NULL",
                 values);
     }
 

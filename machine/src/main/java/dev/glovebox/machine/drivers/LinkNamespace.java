@@ -1,18 +1,30 @@
 package dev.glovebox.machine.drivers;
 
 import dev.glovebox.machine.Isolation;
+import dev.glovebox.machine.LinkSocket;
+import dev.glovebox.machine.linux.Descriptor;
 import dev.glovebox.machine.linux.Program;
+import dev.glovebox.machine.linux.Sockets;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
 /**
- * Wires up the calling thread's network namespace, in which a guest's link ends. It has no uplink, so there is no way
- * out even without the firewall, whose job is to turn what would be a timeout into a prompt refusal.
+ * Wires up the calling thread's network namespace, in which a guest's link ends. It has no uplink: a packet can go
+ * only to the gateway's sockets, and with no gateway it is refused.
+ *
+ * <p>A guest's SYN is marked, which hides it from the listener and shows it to the gateway's raw socket. So a connection
+ * that is denied, or that its destination refuses, fails in the guest's {@code connect}. The gateway sends the SYNs that
+ * it admits back in, unmarked, through the loopback device.
  *
  * <p>Every guest has the same addresses, from the range that RFC 2544 sets aside. guest/network.c has the other ends.
  */
 public final class LinkNamespace {
+    private static final int GATEWAY_PORT = 53;
+    private static final int HELD_SYN_MARK = 1;
+
     static final String GUEST_MAC = "02:00:00:00:00:02";
     static final String AGENT_MAC = "02:00:00:00:00:06";
 
@@ -22,6 +34,7 @@ public final class LinkNamespace {
     private static final String GATEWAY_END = """
             address add 198.18.0.1/30 dev link0
             neighbour add 198.18.0.2 lladdr 02:00:00:00:00:02 dev link0 nud permanent
+            route add local default dev lo table main
             """;
     private static final String VETH = """
             link add link0 address 02:00:00:00:00:01 type veth peer name eth0 address 02:00:00:00:00:02
@@ -33,6 +46,7 @@ public final class LinkNamespace {
             neighbour add 198.18.0.1 lladdr 02:00:00:00:00:01 dev eth0 nud permanent
             """;
     private static final String TAPS = """
+            link set lo up
             link set link0 up
             link set link1 up
             address add 198.18.0.5/30 dev link1
@@ -43,7 +57,10 @@ public final class LinkNamespace {
                 chain arriving {
                     type filter hook prerouting priority filter; policy drop;
                     iifname "eth0" drop
-                    ip daddr { 198.18.0.1, 198.18.0.5 } tcp sport 26661 accept
+                    ip daddr { 198.18.0.1, 198.18.0.5 } tcp sport 26661 tcp flags & (syn | ack) != syn accept
+                iifname "lo" tcp flags & syn == syn tproxy ip to 198.18.0.1:53 accept
+                iifname "link0" tcp flags & syn == syn meta mark set 1
+                iifname "link0" ip saddr 198.18.0.2 meta l4proto { tcp, udp } tproxy ip to 198.18.0.1:53 accept
                     meta l4proto tcp reject with tcp reset
                     reject
                 }
@@ -78,6 +95,16 @@ public final class LinkNamespace {
 
     public static void raiseFirewall() throws IOException {
         Program.of("nft", "-f", "-").run(FIREWALL);
+    }
+
+    /** Opens one of the gateway's sockets in a namespace that was wired up here. */
+    public static Descriptor openSocket(Descriptor network, LinkSocket kind) throws IOException {
+        InetSocketAddress address = new InetSocketAddress(InetAddress.ofLiteral("198.18.0.1"), GATEWAY_PORT);
+        return switch (kind) {
+            case CONNECTIONS -> Sockets.transparentListener(network, address, HELD_SYN_MARK);
+            case DATAGRAMS -> Sockets.transparentDatagrams(network, address);
+            case PACKETS -> Sockets.rawTcp(network, HELD_SYN_MARK);
+        };
     }
 
     private static void tune() throws IOException {

@@ -8,6 +8,7 @@ import dev.glovebox.machine.GuestEnding;
 import dev.glovebox.machine.GuestSpec;
 import dev.glovebox.machine.GuestStatus;
 import dev.glovebox.machine.Isolation;
+import dev.glovebox.machine.LinkSocket;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.machine.cgroups.Cgroup;
 import dev.glovebox.machine.drivers.Driver;
@@ -18,6 +19,7 @@ import dev.glovebox.machine.linux.ExitWatcher;
 import dev.glovebox.machine.linux.Host;
 import dev.glovebox.machine.linux.HostProcess;
 import dev.glovebox.machine.linux.Namespaces;
+import dev.glovebox.machine.linux.Sockets;
 import dev.glovebox.machine.linux.Stage;
 import dev.glovebox.machine.protocol.Json;
 import java.io.IOException;
@@ -161,11 +163,12 @@ final class Guest {
         return runtime != null && !runtime.awaitExit(Duration.ZERO);
     }
 
-    synchronized Descriptor openSocket() throws IOException, MachineException {
+    /** @param kind null for a TCP socket with which to call the agent */
+    synchronized Descriptor openSocket(@Nullable LinkSocket kind) throws IOException, MachineException {
         if (network == null || !isRunning()) {
             throw notRunning();
         }
-        return Namespaces.openSocket(network);
+        return kind == null ? Sockets.stream(network) : LinkNamespace.openSocket(network, kind);
     }
 
     static MachineException notRunning() {

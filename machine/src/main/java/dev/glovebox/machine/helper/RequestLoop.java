@@ -3,6 +3,7 @@ package dev.glovebox.machine.helper;
 import dev.glovebox.machine.GuestSpec;
 import dev.glovebox.machine.Image;
 import dev.glovebox.machine.ImageName;
+import dev.glovebox.machine.LinkSocket;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.machine.drivers.Driver;
 import dev.glovebox.machine.images.Images;
@@ -80,8 +81,12 @@ final class RequestLoop {
                 }
                 case Request.OpenSocket(String guestId) -> {
                     Guest guest = guests.get(guestId);
-                    passed = guest.openSocket();
+                    passed = guest.openSocket(null);
                     yield Reply.of(guest.agentAddress());
+                }
+                case Request.OpenLinkSocket(String guestId, LinkSocket kind) -> {
+                    passed = guests.get(guestId).openSocket(kind);
+                    yield Reply.DONE;
                 }
                 case Request.Inspect(String guestId) -> Reply.of(guests.inspect(guestId));
                 case Request.Stop(String guestId) -> Reply.of(guests.stop(guestId));

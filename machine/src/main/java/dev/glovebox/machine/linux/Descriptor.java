@@ -81,6 +81,11 @@ public final class Descriptor implements AutoCloseable {
         }
     }
 
+    /** Gives the number to a new owner, who closes it. */
+    public int release() {
+        return number.getAndSet(-1);
+    }
+
     @Override
     public void close() {
         int closing = number.getAndSet(-1);

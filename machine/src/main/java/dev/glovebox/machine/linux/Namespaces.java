@@ -7,7 +7,7 @@ public final class Namespaces {
     private static final int CLONE_NEWNS = 0x20000;
     private static final int CLONE_NEWNET = 0x40000000;
     private static final int AF_INET = 2;
-    private static final int SOCK_STREAM = 1;
+
     private static final Path OWN_NETWORK = Path.of("/proc/thread-self/ns/net");
 
     private Namespaces() {}
@@ -22,13 +22,13 @@ public final class Namespaces {
         return Descriptor.open(OWN_NETWORK, Descriptor.READ);
     }
 
-    /** A TCP socket that belongs to the namespace for good, whoever holds it. */
-    public static Descriptor openSocket(Descriptor network) throws ErrnoException {
+    /** An IPv4 socket that belongs to the namespace for good, whoever holds it. */
+    static Descriptor openSocket(Descriptor network, int type, int protocol) throws ErrnoException {
         try (Descriptor home = Descriptor.open(OWN_NETWORK, Descriptor.READ)) {
             Libc.call("enter a network namespace", "setns", network, CLONE_NEWNET);
             try {
                 return new Descriptor(
-                        Libc.call("open a socket", "socket", AF_INET, SOCK_STREAM | Descriptor.CLOSE_ON_EXEC, 0));
+                        Libc.call("open a socket", "socket", AF_INET, type | Descriptor.CLOSE_ON_EXEC, protocol));
             } finally {
                 Libc.call("leave a network namespace", "setns", home, CLONE_NEWNET);
             }

@@ -20,6 +20,9 @@ import java.util.concurrent.locks.LockSupport;
 public final class Agent {
     public static final int PORT = 26661;
 
+    /** How long a server in the guest may be silent. */
+    public static final Duration PORT_PATIENCE = Duration.ofMinutes(15);
+
     private static final byte[] MAGIC = {'G', 'B', 'X', 1};
     private static final Duration PATIENCE = Duration.ofSeconds(60);
     private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(20);
@@ -29,6 +32,9 @@ public final class Agent {
     public record User(String name, int uid, int gid) {
         public static final User ROOT = new User("root", 0, 0);
     }
+
+    /** Text of the host's in a file of the guest's, in the place of any that it had. The mode is for a new file. */
+    public record Block(String path, int mode, String text) {}
 
     /** @param error 0 if all was written, otherwise why not */
     public record StdinProgress(long written, int error) {}
@@ -86,10 +92,14 @@ public final class Agent {
 
     /** A link that carries the command's frames from the offset on. */
     public Link attach(String commandId, long offset) throws IOException {
-        Link link = request(Frame.of(Frame.ATTACH, commandId, offset));
+        return stream(Frame.of(Frame.ATTACH, commandId, offset), Duration.ZERO);
+    }
+
+    private Link stream(Frame frame, Duration patience) throws IOException {
+        Link link = request(frame);
         try {
             link.expectOk();
-            link.setPatience(Duration.ZERO);
+            link.setPatience(patience);
             return link;
         } catch (IOException e) {
             link.close();
@@ -114,6 +124,17 @@ public final class Agent {
 
     public FileLink files(User user) throws IOException {
         return new FileLink(request(Frame.of(Frame.FILES, user)));
+    }
+
+    public void setBlocks(List<Block> blocks) throws IOException {
+        try (Link link = request(Frame.of(Frame.BLOCKS, blocks))) {
+            link.expectOk();
+        }
+    }
+
+    /** A link that carries the bytes of a TCP connection to the port. */
+    public Link connectToPort(int port) throws IOException {
+        return stream(Frame.of(Frame.PORT, port), PORT_PATIENCE);
     }
 
     /** Kills every program in the guest and, if its files are to be kept, writes them out. */

@@ -30,6 +30,8 @@ public record Frame(int type, ByteBuffer payload) {
     static final int STDIN = 20;
     static final int FILES = 21;
     static final int SHUTDOWN = 22;
+    static final int PORT = 23;
+    static final int BLOCKS = 24;
     static final int READ = 32;
     static final int WRITE = 33;
     static final int MKDIR = 34;
@@ -66,6 +68,8 @@ public record Frame(int type, ByteBuffer payload) {
             case String text -> out.writeBytes((text + '\0').getBytes(UTF_8));
             case byte[] bytes -> out.writeBytes(bytes);
             case Agent.User user -> List.of(user.uid(), user.gid(), user.name()).forEach(part -> put(out, part));
+            case Agent.Block block ->
+                List.of(block.path(), block.mode(), block.text()).forEach(part -> put(out, part));
             case List<?> list -> {
                 put(out, list.size());
                 list.forEach(item -> put(out, item));

@@ -23,11 +23,11 @@ public final class Link implements AutoCloseable {
     }
 
     /** How long a read may wait; zero for no limit. */
-    void setPatience(Duration patience) throws IOException {
+    public void setPatience(Duration patience) throws IOException {
         channel.socket().setSoTimeout((int) patience.toMillis());
     }
 
-    void send(ByteBuffer... buffers) throws IOException {
+    public void send(ByteBuffer... buffers) throws IOException {
         while (Arrays.stream(buffers).anyMatch(ByteBuffer::hasRemaining)) {
             channel.write(buffers);
         }
@@ -41,6 +41,11 @@ public final class Link implements AutoCloseable {
         return Frame.read(in);
     }
 
+    /** For a link that carries plain bytes. */
+    public int read(byte[] into) throws IOException {
+        return in.read(into);
+    }
+
     public boolean hasMore() throws IOException {
         return in.available() > 0;
     }
@@ -51,7 +56,7 @@ public final class Link implements AutoCloseable {
     }
 
     /** Closes without a goodbye, which a dead guest would never answer. */
-    void abort() {
+    public void abort() {
         try {
             channel.setOption(StandardSocketOptions.SO_LINGER, 0);
         } catch (IOException _) {

@@ -1,0 +1,84 @@
+package dev.glovebox.cli;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.annotation.JsonSubTypes;
+import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.glovebox.gateway.policy.Cidr;
+import dev.glovebox.gateway.policy.NetworkPolicy;
+import dev.glovebox.machine.helper.Unprivileged;
+import dev.glovebox.machine.protocol.Json;
+import dev.glovebox.sandboxes.Policies;
+import dev.glovebox.sandboxes.ProjectNetwork;
+import dev.glovebox.store.Database;
+import dev.glovebox.store.MasterKey;
+import dev.glovebox.store.Project;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The unprivileged half of {@code glovebox project}. */
+public final class ProjectProcess {
+    @JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME)
+    @JsonSubTypes({@JsonSubTypes.Type(Change.class), @JsonSubTypes.Type(Show.class)})
+    sealed interface Task {}
+
+    /** What is null stays as it is, except for a default policy that is being set. */
+    record Change(
+            Project project,
+            boolean setsDefault,
+            @Nullable NetworkPolicy defaultPolicy,
+            @Nullable NetworkPolicy ceiling,
+            @Nullable List<Cidr> opened)
+            implements Task {
+        ProjectNetwork applyTo(ProjectNetwork before) {
+            return new ProjectNetwork(
+                    setsDefault ? defaultPolicy : before.defaultPolicy(),
+                    requireNonNullElse(ceiling, before.ceiling()),
+                    requireNonNullElse(opened, before.openedRanges()));
+        }
+    }
+
+    record Show(boolean json) implements Task {}
+
+    private ProjectProcess() {}
+
+    public static void main(String[] arguments) {
+        Path directory = Path.of(Unprivileged.DATA);
+        try (Database database = Database.open(directory)) {
+            Policies policies = new Policies(database, MasterKey.in(directory));
+            switch (Json.read(System.in.readAllBytes(), Task.class)) {
+                case Change change -> {
+                    database.atomically(
+                            () -> policies.set(change.project(), change.applyTo(policies.of(change.project()))));
+                    Table.print(List.of(row(change.project(), policies)), false, "");
+                }
+                case Show show ->
+                    Table.print(
+                            database.sealed().projects().stream()
+                                    .map(project -> row(project, policies))
+                                    .toList(),
+                            show.json(),
+                            "no project has settings");
+            }
+        } catch (IOException | RuntimeException e) {
+            Glovebox.say(Glovebox.describe(e));
+            System.exit(1);
+        }
+    }
+
+    private static ObjectNode row(Project project, Policies policies) {
+        ProjectNetwork network = policies.of(project);
+        ObjectNode row = JsonNodeFactory.instance
+                .objectNode()
+                .put("team", project.team())
+                .put("project", project.name())
+                .put("default", Policies.describe(requireNonNullElse(network.defaultPolicy(), network.ceiling())))
+                .put("ceiling", Policies.describe(network.ceiling()));
+        network.openedRanges().stream().map(Cidr::toString).forEach(row.putArray("private")::add);
+        return row;
+    }
+}

@@ -1,0 +1,56 @@
+package dev.glovebox.cli;
+
+import dev.glovebox.gateway.policy.HostNames;
+import dev.glovebox.server.Site;
+import java.net.URI;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The settings that say under which names a server is known. */
+final class SiteOptions {
+    private static final String URL = "https?://([a-z0-9.-]+|\\[[0-9a-f:]+])(:[1-9]\\d{0,4})?";
+
+    @Option(
+            names = "--preview-domain",
+            paramLabel = "DOMAIN",
+            description = "Previews are served under this domain, whose wildcard must lead here. Default: localhost.")
+    String previewDomain = Site.LOCAL.previewDomain();
+
+    @Option(names = "--private-previews", description = "Every preview needs its token.")
+    boolean privatePreviews;
+
+    @Option(
+            names = "--public-url",
+            paramLabel = "URL",
+            description = "Where clients reach this server, if a proxy is in front. Previews take its scheme and port.")
+    @Nullable
+    String publicUrl;
+
+    @Option(
+            names = "--identity-issuer",
+            paramLabel = "URL",
+            description = "The issuer in the tokens of forwarded requests. Default: the server's URL.")
+    @Nullable
+    String issuer;
+
+    Site site() {
+        String url =
+                publicUrl == null ? null : publicUrl.toLowerCase(Locale.ROOT).replaceFirst("/$", "");
+        if (url != null && !url.matches(URL)) {
+            throw new IllegalArgumentException(
+                    "--public-url must be a scheme, host and port, such as https://glovebox.example.com");
+        }
+        if (issuer != null && !issuer.matches(URL + "(/[\\w.-]+)?")) {
+            throw new IllegalArgumentException(
+                    "--identity-issuer must be a URL whose path has one part at most, such as https://oidc.vercel.com/acme");
+        }
+        return new Site(
+                HostNames.normal(previewDomain.replaceFirst("^\\*?\\.", ""))
+                        .orElseThrow(() -> new IllegalArgumentException(
+                                "--preview-domain must be a domain, such as previews.example.net")),
+                url == null ? null : URI.create(url),
+                issuer,
+                privatePreviews);
+    }
+}

@@ -1,0 +1,62 @@
+package dev.glovebox.gateway;
+
+import dev.glovebox.gateway.policy.Permissions;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.epoll.EpollEventLoopGroup;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.lang.management.ManagementFactory;
+import java.time.InstantSource;
+import java.util.concurrent.CompletableFuture;
+
+/** The only way out of a sandbox. It knows nothing of sandboxes but the sockets and permissions that it is given. */
+public final class Gateway {
+    /** Descriptors of sockets in a sandbox's namespace, which become the gateway's to close. */
+    public record Sockets(int connections, int datagrams, int packets) {}
+
+    /** What the gateway needs from whoever owns a sandbox. It calls these on a thread that must not wait long. */
+    public interface Owner {
+        /** If this throws, the traffic that it was about does not pass. */
+        void record(NetworkEvent event);
+
+        /** A signed statement of which sandbox this is. */
+        CompletableFuture<String> identityToken(String audience);
+    }
+
+    private final GatewaySettings settings;
+    private final InstantSource clock;
+    private final EventLoopGroup loops = new EpollEventLoopGroup(
+            Runtime.getRuntime().availableProcessors(), new DefaultThreadFactory("gateway", true));
+    private final PrivateRanges privateRanges;
+    private final UpstreamDns dns;
+    private final UpstreamTls tls;
+
+    /** The rest is left for the API, the agents and the listeners. */
+    private final Quota.Pool sockets = new Quota.Pool(
+            ManagementFactory.getOperatingSystemMXBean() instanceof com.sun.management.UnixOperatingSystemMXBean system
+                    ? system.getMaxFileDescriptorCount() / 2
+                    : Checkpoint.MAX_SOCKETS);
+
+    /** Buffers are outside the heap, where the JVM allows as much again. */
+    private final Quota.Pool bytes = new Quota.Pool(Runtime.getRuntime().maxMemory() / 2);
+
+    public Gateway(GatewaySettings settings, InstantSource clock) {
+        this.settings = settings;
+        this.clock = clock;
+        this.privateRanges = new PrivateRanges(settings.openedRanges(), clock);
+        this.dns = new UpstreamDns(settings);
+        this.tls = new UpstreamTls(settings.authorities());
+    }
+
+    /** The operator's own certificate authorities, as PEM, for guests to trust. */
+    public String authorities() {
+        return settings.authorities();
+    }
+
+    public SandboxNetwork attach(Sockets link, Permissions permissions, CertificateAuthority authority, Owner owner) {
+        Checkpoint checkpoint =
+                new Checkpoint(loops.next(), new Firewall(permissions, privateRanges), owner, sockets, bytes, clock);
+        Names names = new Names(checkpoint, dns, settings.proxyResolves());
+        Dialer dialer = new Dialer(checkpoint, names, settings, tls);
+        return new SandboxNetwork(link, checkpoint, names, dialer, authority);
+    }
+}

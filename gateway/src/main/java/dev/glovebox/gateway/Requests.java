@@ -1,0 +1,239 @@
+package dev.glovebox.gateway;
+
+import dev.glovebox.gateway.policy.Action;
+import dev.glovebox.gateway.policy.Header;
+import dev.glovebox.gateway.policy.HostNames;
+import dev.glovebox.gateway.policy.RequestHead;
+import dev.glovebox.gateway.policy.RequestTarget;
+import dev.glovebox.gateway.policy.Rule;
+import dev.glovebox.gateway.policy.Verdict;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpHeaderValues;
+import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.HttpMethod;
+import io.netty.handler.codec.http.HttpRequest;
+import java.net.Inet4Address;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Decides what becomes of each request on one connection, and rewrites its head for that. */
+final class Requests {
+    /** Each would have some upstreams take the request for another than the one that was matched. */
+    private static final Set<String> OVERRIDES = Set.of(
+            "forwarded",
+            "x-forwarded-host",
+            "x-forwarded-prefix",
+            "x-forwarded-server",
+            "x-host",
+            "x-http-method",
+            "x-http-method-override",
+            "x-method-override",
+            "x-original-url",
+            "x-rewrite-url");
+
+    sealed interface Decision {}
+
+    /** The gateway answers. */
+    record Answer(Action.Respond response) implements Decision {}
+
+    /**
+     * It goes upstream.
+     *
+     * @param audience of the identity token that it still needs, if it does
+     * @param secrets to mask in the response
+     * @param check whether a later policy would do the same with it
+     */
+    record Send(
+            Upstreams.Destination destination,
+            @Nullable String audience,
+            List<String> secrets,
+            NetworkEvent.Attempt attempt,
+            Verdict verdict,
+            Function<Firewall, Verdict> check)
+            implements Decision {}
+
+    private final Checkpoint checkpoint;
+    private final @Nullable String serverName;
+    private final int port;
+    private final Inet4Address address;
+
+    /** @param serverName null for plain HTTP */
+    Requests(Checkpoint checkpoint, @Nullable String serverName, InetSocketAddress dialled) {
+        this.checkpoint = checkpoint;
+        this.serverName = serverName;
+        this.port = dialled.getPort();
+        this.address = (Inet4Address) dialled.getAddress();
+    }
+
+    /** @param head with no hop-by-hop headers left */
+    Decision decide(HttpRequest head) {
+        List<String> hosts = head.headers().getAll(HttpHeaderNames.HOST);
+        String host =
+                hosts.size() == 1 ? HostNames.inAuthority(hosts.getFirst()).orElse(null) : null;
+        RequestTarget target = RequestTarget.parse(head.uri()).orElse(null);
+        NetworkEvent.Attempt attempt =
+                attempt(host, head.method().name() + " " + (target == null ? "" : target.path()));
+        for (Rate rate : List.of(checkpoint.requests, checkpoint.matching)) {
+            if (!rate.take()) {
+                return overLimit(attempt, rate.denial());
+            }
+        }
+        if (target == null || head.method().equals(HttpMethod.CONNECT) || hosts.size() > 1) {
+            return refuse(400, attempt, Verdict.deny("a request must have a path, and one Host"));
+        }
+        if (serverName != null && !serverName.equals(host)) {
+            return refuse(421, attempt, Verdict.deny("the Host must be the TLS server name, " + serverName));
+        }
+        Verdict verdict = host == null
+                ? Verdict.deny("no allowed subnet")
+                : checkpoint.firewall().lookUp(host);
+        if (host == null || !verdict.allowed()) {
+            return refuse(403, attempt, verdict);
+        }
+        RequestHead request = new RequestHead(
+                host, head.method().name(), target, head.headers().entries());
+        long before = System.nanoTime();
+        Rule rule;
+        try {
+            rule = checkpoint.firewall().policy().match(request).orElse(null);
+        } catch (IllegalArgumentException ambiguous) {
+            return refuse(400, attempt, Verdict.deny(String.valueOf(ambiguous.getMessage())));
+        } finally {
+            checkpoint.matching.charge((System.nanoTime() - before) / 1000);
+        }
+        return apply(rule, request, head, attempt, verdict);
+    }
+
+    Answer malformed() {
+        return refuse(
+                400,
+                attempt(serverName, ""),
+                Verdict.deny("the request is malformed, too large or ambiguously framed"));
+    }
+
+    Answer overLimit(Verdict verdict) {
+        return overLimit(attempt(serverName, ""), verdict);
+    }
+
+    static Action.Respond explanation(int status, String text) {
+        return new Action.Respond(
+                status, List.of(new Header("Content-Type", "text/plain; charset=utf-8")), "Glovebox " + text + "\n");
+    }
+
+    private Decision apply(
+            @Nullable Rule rule, RequestHead request, HttpRequest head, NetworkEvent.Attempt attempt, Verdict allowed) {
+        Firewall firewall = checkpoint.firewall();
+        String host = request.host();
+        HttpHeaders headers = head.headers();
+        String pathAndQuery = request.target().path() + request.target().query();
+        if (firewall.hasRules(host)) {
+            head.setUri(pathAndQuery);
+            Heads.removeIf(headers, OVERRIDES::contains);
+        }
+        List<String> secrets = Mask.secretsIn(firewall.policy().injectedFor(host));
+        if (!secrets.isEmpty()) {
+            // A mask cannot see into what is compressed.
+            headers.set(HttpHeaderNames.ACCEPT_ENCODING, HttpHeaderValues.IDENTITY);
+            headers.remove(HttpHeaderNames.SEC_WEBSOCKET_EXTENSIONS).remove("grpc-accept-encoding");
+        }
+        Upstreams.Destination origin = new Upstreams.Destination(host, port, serverName != null, false);
+        Function<Firewall, Verdict> check = next -> recheck(next, request, rule);
+        if (rule == null) {
+            return new Send(origin, null, secrets, attempt, allowed, check);
+        }
+        String position = " rule "
+                + (firewall.policy().rules().stream()
+                                .filter(other -> other.domain().equals(rule.domain()))
+                                .toList()
+                                .indexOf(rule)
+                        + 1)
+                + " of " + rule.domain();
+        return switch (rule.action()) {
+            case Action.Respond response -> {
+                checkpoint.record(
+                        attempt.noting("answered with " + response.status()), Verdict.allow("response" + position));
+                yield new Answer(response);
+            }
+            case Action.Forward forward -> {
+                Heads.removeIf(
+                        headers, name -> name.startsWith("vercel-forwarded-") || name.equals(Exchange.IDENTITY_HEADER));
+                headers.set("vercel-forwarded-host", host)
+                        .set("vercel-forwarded-scheme", attempt.protocol())
+                        .set("vercel-forwarded-port", port)
+                        .set("vercel-forwarded-path", pathAndQuery)
+                        .set(HttpHeaderNames.HOST, forward.authority());
+                head.setUri(forward.path() + pathAndQuery);
+                yield new Send(
+                        new Upstreams.Destination(forward.host(), forward.port(), forward.usesTls(), true),
+                        forward.audience(),
+                        secrets,
+                        attempt.noting("forwarded to " + forward.audience()),
+                        Verdict.allow("forwardURL" + position),
+                        check);
+            }
+            case Action.Transform(List<Header> set) -> {
+                if (serverName == null || head.method().name().matches("(?i)TRAC[EK]")) {
+                    yield refuse(
+                            403,
+                            attempt,
+                            Verdict.deny(
+                                    "transform" + position + ", whose headers never go over plain HTTP or with TRACE"));
+                }
+                for (Header header : set) {
+                    Heads.removeIf(headers, Header.comparable(header.name())::equals);
+                    headers.set(header.name(), header.value());
+                }
+                yield new Send(
+                        origin,
+                        null,
+                        secrets,
+                        attempt.noting("set " + set.stream().map(Header::name).collect(Collectors.joining(", "))),
+                        Verdict.allow("transform" + position),
+                        check);
+            }
+        };
+    }
+
+    /** A request in progress outlives a new value for its header, but not the loss of its rule. */
+    private static Verdict recheck(Firewall firewall, RequestHead request, @Nullable Rule was) {
+        Verdict changed = Verdict.deny("its rule has changed");
+        try {
+            Action before = was == null ? null : was.action();
+            Action now = firewall.policy().match(request).map(Rule::action).orElse(null);
+            boolean same = Objects.equals(before, now)
+                    || (now instanceof Action.Transform && !(before instanceof Action.Forward));
+            Verdict domain = firewall.lookUp(request.host());
+            return same || !domain.allowed() ? domain : changed;
+        } catch (IllegalArgumentException ambiguous) {
+            return changed;
+        }
+    }
+
+    private NetworkEvent.Attempt attempt(@Nullable String host, String detail) {
+        return new NetworkEvent.Attempt(
+                NetworkEvent.Kind.REQUEST,
+                serverName == null ? "http" : "https",
+                host,
+                host == null ? address : null,
+                port,
+                detail.strip());
+    }
+
+    private Answer overLimit(NetworkEvent.Attempt attempt, Verdict verdict) {
+        checkpoint.recordLimit(attempt, verdict);
+        return new Answer(explanation(429, "refused this request: " + verdict.rule()));
+    }
+
+    private Answer refuse(int status, NetworkEvent.Attempt attempt, Verdict verdict) {
+        checkpoint.record(attempt, verdict);
+        return new Answer(explanation(
+                status,
+                "refused this request" + (attempt.host() == null ? "" : " to " + attempt.host()) + ": "
+                        + verdict.rule()));
+    }
+}

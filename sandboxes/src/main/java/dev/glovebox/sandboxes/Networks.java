@@ -1,0 +1,193 @@
+package dev.glovebox.sandboxes;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.glovebox.gateway.CertificateAuthority;
+import dev.glovebox.gateway.Gateway;
+import dev.glovebox.gateway.NetworkEvent;
+import dev.glovebox.gateway.SandboxNetwork;
+import dev.glovebox.gateway.policy.NetworkPolicy;
+import dev.glovebox.gateway.policy.Permissions;
+import dev.glovebox.machine.LinkSocket;
+import dev.glovebox.machine.MachineException;
+import dev.glovebox.sandboxes.agent.GuestError;
+import dev.glovebox.sandboxes.audit.AuditTrail;
+import dev.glovebox.store.MasterKey;
+import dev.glovebox.store.Sandbox;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Joins running sessions to the gateway, and keeps each under its sandbox's policy and its project's settings. */
+final class Networks {
+    private static final Logger LOG = LoggerFactory.getLogger(Networks.class);
+
+    /** Projects are changed by another process. */
+    private static final Duration PROJECTS_PERIOD = Duration.ofSeconds(1);
+
+    private static final Duration TOKEN_REUSE = Duration.ofMinutes(1);
+
+    private final Node node;
+    private final Gateway gateway;
+    private final Policies policies;
+    private final MasterKey key;
+    private final IdentityTokens identities;
+    private final Map<String, Attachment> attachments = new ConcurrentHashMap<>();
+    private long projectsRevision;
+
+    Networks(Node node, Gateway gateway, Policies policies, MasterKey key, IdentityTokens identities) {
+        this.node = node;
+        this.gateway = gateway;
+        this.policies = policies;
+        this.key = key;
+        this.identities = identities;
+        node.timers().every(PROJECTS_PERIOD, this::followProjects);
+    }
+
+    /** It is made while the guest boots. */
+    CompletableFuture<CertificateAuthority> newAuthority() {
+        return CompletableFuture.supplyAsync(
+                () -> CertificateAuthority.create(node.clock().instant()), Thread::startVirtualThread);
+    }
+
+    /** Returns the authority sealed, for the session's record. */
+    String open(Sandbox sandbox, LiveSession live, CertificateAuthority authority)
+            throws MachineException, IOException {
+        String sessionId = live.session().id();
+        try {
+            live.agent().setBlocks(GuestTrust.blocks(authority.certificatePem(), gateway.authorities()));
+        } catch (GuestError e) {
+            // The sandbox must start, or its owner could never mend it. Its TLS to brokered domains fails, which is
+            // safe.
+            live.trail()
+                    .failed(AuditTrail.Kind.LIFECYCLE, "cannot install the certificate authority: " + e.getMessage());
+        }
+        attach(sandbox, live, authority);
+        return key.seal(sessionId, authority.withKey());
+    }
+
+    /** For a guest that an earlier server started. If this fails, it runs on with no network. */
+    void reopen(Sandbox sandbox, LiveSession live) {
+        String sessionId = live.session().id();
+        try {
+            attach(
+                    sandbox,
+                    live,
+                    node.database()
+                            .sessions()
+                            .authority(sessionId)
+                            .flatMap(stored -> key.open(sessionId, stored))
+                            .map(CertificateAuthority::restore)
+                            .orElseGet(() -> newAuthority().join()));
+        } catch (MachineException | RuntimeException e) {
+            LOG.warn("session {} has no network until it is stopped and resumed", sessionId, e);
+        }
+    }
+
+    /** Returns once the sandbox's stored policy is in force. */
+    void update(Sandbox sandbox) {
+        Attachment attachment = attachments.get(sandbox.sessionId());
+        if (attachment != null) {
+            attachment.refresh(policies.of(sandbox));
+        }
+    }
+
+    void close(String sessionId) {
+        Attachment attachment = attachments.remove(sessionId);
+        if (attachment != null) {
+            attachment.close();
+        }
+    }
+
+    private void attach(Sandbox sandbox, LiveSession live, CertificateAuthority authority) throws MachineException {
+        Attachment attachment = new Attachment(sandbox, live);
+        // Listed first, so that a change to the project either finds it or is read by it.
+        attachments.put(live.session().id(), attachment);
+        attachment.connect(authority);
+    }
+
+    private void followProjects() {
+        long revision = node.database().sealed().projectsRevision();
+        if (revision != projectsRevision) {
+            attachments.values().forEach(attachment -> attachment.refresh(null));
+            projectsRevision = revision;
+        }
+    }
+
+    private final class Attachment implements Gateway.Owner {
+        private record Token(CompletableFuture<String> text, Instant made) {}
+
+        private final Sandbox sandbox;
+        private final String sessionId;
+        private final AuditTrail trail;
+        private final Map<String, Token> tokens = new HashMap<>();
+
+        // Guarded by this.
+        private NetworkPolicy policy;
+        private @Nullable SandboxNetwork network;
+
+        Attachment(Sandbox sandbox, LiveSession live) {
+            this.sandbox = sandbox;
+            this.sessionId = live.session().id();
+            this.trail = live.trail();
+            this.policy = policies.of(sandbox);
+        }
+
+        synchronized void connect(CertificateAuthority authority) throws MachineException {
+            Permissions permissions = permissions();
+            Map<LinkSocket, Integer> link = node.machine().openLink(sessionId);
+            network = gateway.attach(
+                    new Gateway.Sockets(
+                            requireNonNull(link.get(LinkSocket.CONNECTIONS)),
+                            requireNonNull(link.get(LinkSocket.DATAGRAMS)),
+                            requireNonNull(link.get(LinkSocket.PACKETS))),
+                    permissions,
+                    authority,
+                    this);
+        }
+
+        /** @param next null if only the project has changed */
+        synchronized void refresh(@Nullable NetworkPolicy next) {
+            policy = requireNonNullElse(next, policy);
+            if (network != null) {
+                network.update(permissions());
+            }
+        }
+
+        synchronized void close() {
+            if (network != null) {
+                network.close();
+            }
+            network = null;
+        }
+
+        private Permissions permissions() {
+            ProjectNetwork project = policies.of(sandbox.project());
+            return new Permissions(policy, project.ceiling(), project.openedRanges());
+        }
+
+        @Override
+        public void record(NetworkEvent event) {
+            trail.network(event);
+        }
+
+        /** Only the sandbox's event loop calls this. */
+        @Override
+        public CompletableFuture<String> identityToken(String audience) {
+            Instant now = node.clock().instant();
+            tokens.values()
+                    .removeIf(token -> token.made().plus(TOKEN_REUSE).isBefore(now)
+                            || token.text().isCompletedExceptionally());
+            return tokens.computeIfAbsent(audience, _ -> new Token(identities.sign(sandbox, sessionId, audience), now))
+                    .text();
+        }
+    }
+}

@@ -1,0 +1,217 @@
+package dev.glovebox.server;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.glovebox.gateway.policy.Header;
+import dev.glovebox.sandboxes.Preview;
+import dev.glovebox.sandboxes.agent.Link;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.util.stream.Collectors;
+import org.eclipse.jetty.http.HttpException;
+import org.eclipse.jetty.http.HttpField;
+import org.eclipse.jetty.http.HttpFields;
+import org.eclipse.jetty.http.HttpHeader;
+import org.eclipse.jetty.http.HttpParser;
+import org.eclipse.jetty.http.HttpStatus;
+import org.eclipse.jetty.http.HttpVersion;
+import org.eclipse.jetty.io.Content;
+import org.eclipse.jetty.server.HttpStream;
+import org.eclipse.jetty.server.Request;
+import org.eclipse.jetty.server.Response;
+import org.eclipse.jetty.util.BufferUtil;
+import org.jspecify.annotations.Nullable;
+
+/** Passes one request to a server in a guest, on a connection of its own, and streams the response back. */
+final class PreviewExchange implements HttpParser.ResponseHandler {
+    static final int MAX_HEAD_BYTES = 32 * 1024;
+    static final int CHUNK_BYTES = 32 * 1024;
+
+    private final Preview preview;
+    private final Link link;
+    private final Request request;
+    private final Response response;
+    private final HttpParser parser = new HttpParser(this, MAX_HEAD_BYTES);
+    private final HttpFields.Mutable received = HttpFields.build();
+    private int status;
+    private @Nullable ByteBuffer content;
+    private boolean headArrived;
+    private boolean complete;
+    private boolean malformed;
+
+    PreviewExchange(Preview preview, Link link, Request request, Response response) {
+        this.preview = preview;
+        this.link = link;
+        this.request = request;
+        this.response = response;
+    }
+
+    void run(String target, HttpFields.Mutable headers) throws IOException {
+        boolean webSocket = headers.contains(HttpHeader.UPGRADE, "websocket")
+                && request.getMethod().equals("GET");
+        boolean chunked = headers.contains(HttpHeader.TRANSFER_ENCODING);
+        long length = request.getLength();
+        boolean handedOver = false;
+        try {
+            // A quiet stream is ended by the link's own, longer, patience.
+            request.addIdleTimeoutListener(_ -> false);
+            sendHead(target, headers, webSocket, chunked, length);
+            if (chunked || length > 0) {
+                Thread.ofVirtual().start(() -> sendBody(chunked));
+            }
+            ByteBuffer rest = receive(webSocket);
+            if (status == HttpStatus.SWITCHING_PROTOCOLS_101) {
+                response.getHeaders().put(HttpHeader.CONNECTION, "Upgrade").put(HttpHeader.UPGRADE, "websocket");
+                request.setAttribute(
+                        HttpStream.UPGRADE_CONNECTION_ATTRIBUTE,
+                        new PreviewTunnel(request, rest, link, () -> preview.release(link)));
+                handedOver = true;
+            }
+        } finally {
+            if (!handedOver) {
+                preview.release(link);
+            }
+        }
+    }
+
+    private void sendHead(String target, HttpFields.Mutable headers, boolean webSocket, boolean chunked, long length)
+            throws IOException {
+        stripHop(headers).remove(HttpHeader.EXPECT).put(HttpHeader.CONNECTION, webSocket ? "Upgrade" : "close");
+        if (webSocket) {
+            headers.put(HttpHeader.UPGRADE, "websocket");
+        }
+        if (chunked) {
+            headers.put(HttpHeader.TRANSFER_ENCODING, "chunked");
+        } else if (length >= 0) {
+            headers.put(HttpHeader.CONTENT_LENGTH, length);
+        }
+        String fields = headers.stream()
+                .map(field -> field.getName() + ": " + field.getValue() + "\r\n")
+                .collect(Collectors.joining());
+        link.send(
+                UTF_8.encode(request.getMethod() + " " + target + " HTTP/1.1\r\n"), ISO_8859_1.encode(fields + "\r\n"));
+    }
+
+    private void sendBody(boolean chunked) {
+        InputStream body = Content.Source.asInputStream(request);
+        byte[] chunk = new byte[CHUNK_BYTES];
+        try {
+            for (int length = 0; length >= 0; ) {
+                length = body.read(chunk);
+                ByteBuffer bytes = ByteBuffer.wrap(chunk, 0, Math.max(length, 0));
+                if (chunked && length != 0) {
+                    link.send(
+                            US_ASCII.encode(Integer.toHexString(bytes.remaining()) + "\r\n"),
+                            bytes,
+                            US_ASCII.encode("\r\n"));
+                } else {
+                    link.send(bytes);
+                }
+            }
+        } catch (IOException | RuntimeException e) {
+            // The guest must not take part of a body for all of it.
+            link.abort();
+        }
+    }
+
+    /** Returns the bytes that came after the response. */
+    private ByteBuffer receive(boolean webSocket) throws IOException {
+        ByteBuffer buffer = ByteBuffer.allocate(CHUNK_BYTES).limit(0);
+        parser.setHeadResponse(request.getMethod().equals("HEAD"));
+        for (boolean ended = false; ; ) {
+            boolean paused = parser.parseNext(buffer);
+            if (malformed || (!paused && ended) || (status == HttpStatus.SWITCHING_PROTOCOLS_101 && !webSocket)) {
+                throw new ProtocolException("the response is malformed, or was cut short");
+            }
+            boolean interim = HttpStatus.isInformational(status) && status != HttpStatus.SWITCHING_PROTOCOLS_101;
+            if (headArrived && !interim) {
+                passHead();
+            }
+            headArrived = false;
+            if (content != null) {
+                Content.Sink.write(response, false, content);
+                content = null;
+            }
+            if (complete && !interim) {
+                return buffer;
+            } else if (complete) {
+                complete = false;
+                received.clear();
+                parser.reset();
+                parser.setHeadResponse(request.getMethod().equals("HEAD"));
+            } else if (!paused && !buffer.hasRemaining()) {
+                if (response.getStatus() > 0 && !response.isCommitted() && !link.hasMore() && parser.inContentState()) {
+                    Content.Sink.write(response, false, BufferUtil.EMPTY_BUFFER);
+                }
+                int length = link.read(buffer.array());
+                buffer.position(0).limit(Math.max(length, 0));
+                ended = length < 0;
+                if (ended) {
+                    parser.atEOF();
+                }
+            }
+        }
+    }
+
+    private void passHead() {
+        long length = parser.isChunking() ? -1 : received.getLongField(HttpHeader.CONTENT_LENGTH);
+        response.setStatus(status);
+        stripHop(received).remove(HttpHeader.DATE).forEach(response.getHeaders()::add);
+        if (length >= 0) {
+            response.getHeaders().put(HttpHeader.CONTENT_LENGTH, length);
+        }
+    }
+
+    private static HttpFields.Mutable stripHop(HttpFields.Mutable headers) {
+        headers.getCSV(HttpHeader.CONNECTION, false).forEach(headers::remove);
+        Header.HOP_BY_HOP.forEach(headers::remove);
+        return headers;
+    }
+
+    @Override
+    public void startResponse(HttpVersion version, int code, @Nullable String reason) {
+        status = code;
+    }
+
+    @Override
+    public void parsedHeader(HttpField field) {
+        received.add(field);
+    }
+
+    @Override
+    public boolean headerComplete() {
+        headArrived = true;
+        return true;
+    }
+
+    @Override
+    public boolean content(ByteBuffer bytes) {
+        content = bytes;
+        return true;
+    }
+
+    @Override
+    public boolean contentComplete() {
+        return false;
+    }
+
+    @Override
+    public boolean messageComplete() {
+        complete = true;
+        return true;
+    }
+
+    @Override
+    public void earlyEOF() {
+        malformed = true;
+    }
+
+    @Override
+    public void badMessage(HttpException failure) {
+        malformed = true;
+    }
+}

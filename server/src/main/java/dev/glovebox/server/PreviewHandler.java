@@ -1,0 +1,149 @@
+package dev.glovebox.server;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.glovebox.sandboxes.ApiException;
+import dev.glovebox.sandboxes.ErrorCode;
+import dev.glovebox.sandboxes.Preview;
+import dev.glovebox.sandboxes.Sandboxes;
+import java.io.IOException;
+import java.security.MessageDigest;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import org.eclipse.jetty.http.HttpFields;
+import org.eclipse.jetty.http.HttpHeader;
+import org.eclipse.jetty.http.HttpStatus;
+import org.eclipse.jetty.io.EofException;
+import org.eclipse.jetty.server.Handler;
+import org.eclipse.jetty.server.Request;
+import org.eclipse.jetty.server.Response;
+import org.eclipse.jetty.util.Callback;
+import org.jspecify.annotations.Nullable;
+
+/** Takes each request for a preview's host name before the API can see it, and lets it in or not. */
+final class PreviewHandler extends Handler.Wrapper {
+    private static final String TOKEN_PARAMETER = "glovebox_token";
+    private static final String TOKEN_HEADER = "X-Glovebox-Token";
+    private static final Pattern IN_QUERY = Pattern.compile("(?:^|&)" + TOKEN_PARAMETER + "=([^&]*)");
+    private static final Pattern IN_COOKIES = Pattern.compile("(?:^|;)\\s*" + TOKEN_PARAMETER + "=([^;]*)");
+
+    private final Sandboxes sandboxes;
+    private final PreviewAddresses addresses;
+
+    PreviewHandler(Sandboxes sandboxes, PreviewAddresses addresses) {
+        this.sandboxes = sandboxes;
+        this.addresses = addresses;
+    }
+
+    @Override
+    public boolean handle(Request request, Response response, Callback callback) throws Exception {
+        Optional<String> subdomain =
+                addresses.subdomainOf(String.valueOf(request.getHttpURI().getHost()));
+        if (subdomain.isEmpty()) {
+            return super.handle(request, response, callback);
+        }
+        Thread.ofVirtual().start(() -> {
+            try {
+                serve(subdomain.get(), request, response);
+                callback.succeeded();
+            } catch (IOException | RuntimeException e) {
+                fail(response, callback, e);
+            }
+        });
+        return true;
+    }
+
+    private void serve(String subdomain, Request request, Response response) throws IOException {
+        Preview preview = sandboxes
+                .preview(subdomain)
+                .orElseThrow(
+                        () -> new ApiException(ErrorCode.NOT_FOUND, "no running sandbox has a port at this address"));
+        String path = requireNonNullElse(request.getHttpURI().getPath(), "/");
+        String query = request.getHttpURI().getQuery();
+        String summary = request.getMethod() + " " + path;
+        HttpFields.Mutable headers = HttpFields.build(request.getHeaders());
+        boolean tls = addresses.base().getScheme().equals("https")
+                || request.getHttpURI().getHost().endsWith(PreviewAddresses.VERCEL_DOMAIN);
+        if (addresses.needsToken(preview.needsToken())) {
+            String token = addresses.token(subdomain);
+            String cookies = String.join("; ", headers.getValuesList(HttpHeader.COOKIE));
+            boolean inQuery = has(IN_QUERY, requireNonNullElse(query, ""), token);
+            if (!inQuery && !has(IN_COOKIES, cookies, token) && !isToken(headers.get(TOKEN_HEADER), token)) {
+                preview.refused(summary);
+                throw new ApiException(
+                        ErrorCode.UNAUTHORIZED,
+                        "this preview is private; send its route's token as ?%s= or in %s"
+                                .formatted(TOKEN_PARAMETER, TOKEN_HEADER));
+            }
+            // The guest gets the token in none of the three places.
+            headers.remove(TOKEN_HEADER).remove(HttpHeader.COOKIE);
+            Optional.of(without(IN_COOKIES, cookies))
+                    .filter(rest -> !rest.isEmpty())
+                    .ifPresent(rest -> headers.put(HttpHeader.COOKIE, rest));
+            if (inQuery) {
+                query = Optional.of(without(IN_QUERY, requireNonNull(query)))
+                        .filter(rest -> !rest.isEmpty())
+                        .orElse(null);
+                response.getHeaders()
+                        .add(
+                                HttpHeader.SET_COOKIE,
+                                "%s=%s; Path=/; HttpOnly; SameSite=Lax%s"
+                                        .formatted(TOKEN_PARAMETER, token, tls ? "; Secure" : ""));
+                if ("navigate".equals(headers.get("Sec-Fetch-Mode"))
+                        && request.getMethod().equals("GET")) {
+                    // Out of the address bar, where the page's scripts could read it.
+                    response.setStatus(HttpStatus.SEE_OTHER_303);
+                    response.getHeaders()
+                            .put(
+                                    HttpHeader.LOCATION,
+                                    path.replaceFirst("^[/\\\\]+", "/") + (query == null ? "" : "?" + query));
+                    return;
+                }
+            }
+        }
+        headers.put(HttpHeader.X_FORWARDED_PROTO, tls ? "https" : "http")
+                .put(HttpHeader.X_FORWARDED_HOST, request.getHttpURI().getAuthority())
+                .put(HttpHeader.X_FORWARDED_FOR, Request.getRemoteAddr(request));
+        new PreviewExchange(preview, preview.connect(summary), request, response)
+                .run(path + (query == null ? "" : "?" + query), headers);
+    }
+
+    private static boolean has(Pattern place, String text, String token) {
+        return place.matcher(text).results().anyMatch(found -> isToken(found.group(1), token));
+    }
+
+    private static boolean isToken(@Nullable String given, String token) {
+        return given != null && MessageDigest.isEqual(given.getBytes(UTF_8), token.getBytes(UTF_8));
+    }
+
+    private static String without(Pattern place, String text) {
+        return place.matcher(text).replaceAll("").replaceFirst("^[&;\\s]+", "");
+    }
+
+    private static void fail(Response response, Callback callback, Exception cause) {
+        if (response.isCommitted()) {
+            callback.failed(new EofException(cause));
+            return;
+        }
+        ApiException failure = cause instanceof ApiException known
+                ? known
+                : new ApiException(
+                        ErrorCode.SANDBOX_UNREACHABLE, "the server in the sandbox gave no valid HTTP response");
+        response.reset();
+        response.setStatus(
+                switch (failure.code()) {
+                    case NOT_FOUND, UNAUTHORIZED, RATE_LIMITED -> Router.status(failure.code());
+                    default -> HttpStatus.BAD_GATEWAY_502;
+                });
+        response.getHeaders()
+                .put(HttpHeader.CONTENT_TYPE, "application/json")
+                .put(HttpHeader.CACHE_CONTROL, "no-store");
+        response.write(
+                true,
+                UTF_8.encode(Router.envelope(Wire.label(failure.code()), String.valueOf(failure.getMessage()))
+                        .toString()),
+                callback);
+    }
+}

@@ -1,0 +1,108 @@
+package dev.glovebox.store;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.security.GeneralSecurityException;
+import java.security.SecureRandom;
+import java.util.Arrays;
+import java.util.Base64;
+import java.util.Optional;
+import javax.crypto.Cipher;
+import javax.crypto.Mac;
+import javax.crypto.spec.GCMParameterSpec;
+import javax.crypto.spec.SecretKeySpec;
+
+/** The one secret of a data directory, in a file beside the database. Every other key comes from it or is sealed by it. */
+public final class MasterKey {
+    private static final int KEY_BYTES = 32;
+    private static final int NONCE_BYTES = 12;
+    private static final int TAG_BITS = 128;
+    private static final String SEALED = "v1.";
+    private static final SecureRandom RANDOM = new SecureRandom();
+
+    private final byte[] key;
+
+    private MasterKey(byte[] key) {
+        this.key = key;
+    }
+
+    /** Makes it on first use. */
+    public static MasterKey in(Path directory) throws IOException {
+        Path file = directory.resolve("master.key");
+        if (!Files.exists(file)) {
+            Path draft = Files.createTempFile(directory, "master", ".draft");
+            try {
+                Files.write(draft, Base64.getEncoder().encode(random(KEY_BYTES)), StandardOpenOption.SYNC);
+                // A link, unlike a rename, fails if another process got there first.
+                Files.createLink(file, draft);
+            } catch (FileAlreadyExistsException _) {
+                // That process's key is the key.
+            } finally {
+                Files.delete(draft);
+            }
+        }
+        String text = Files.readString(file, ISO_8859_1).strip();
+        if (!text.matches("[A-Za-z0-9+/]{43}=")) {
+            throw new IOException("master.key in the data directory must hold " + KEY_BYTES + " bytes in base64");
+        }
+        return new MasterKey(Base64.getDecoder().decode(text));
+    }
+
+    public byte[] derive(String purpose) {
+        try {
+            Mac mac = Mac.getInstance("HmacSHA256");
+            mac.init(new SecretKeySpec(key, mac.getAlgorithm()));
+            return mac.doFinal(purpose.getBytes(UTF_8));
+        } catch (GeneralSecurityException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    /** @param owner what it belongs to; it opens for no other, so it cannot be moved to another's row */
+    public String seal(String owner, String text) {
+        byte[] nonce = random(NONCE_BYTES);
+        try {
+            byte[] sealed = cipher(Cipher.ENCRYPT_MODE, owner, nonce).doFinal(text.getBytes(UTF_8));
+            return SEALED
+                    + Base64.getEncoder()
+                            .encodeToString(ByteBuffer.allocate(NONCE_BYTES + sealed.length)
+                                    .put(nonce)
+                                    .put(sealed)
+                                    .array());
+        } catch (GeneralSecurityException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    /** Empty if it was sealed under another key or for another owner, or is damaged. */
+    public Optional<String> open(String owner, String sealed) {
+        try {
+            byte[] bytes =
+                    Base64.getDecoder().decode(sealed.startsWith(SEALED) ? sealed.substring(SEALED.length()) : "");
+            Cipher cipher = cipher(Cipher.DECRYPT_MODE, owner, Arrays.copyOf(bytes, NONCE_BYTES));
+            return Optional.of(new String(cipher.doFinal(bytes, NONCE_BYTES, bytes.length - NONCE_BYTES), UTF_8));
+        } catch (GeneralSecurityException | IllegalArgumentException e) {
+            return Optional.empty();
+        }
+    }
+
+    private Cipher cipher(int mode, String owner, byte[] nonce) throws GeneralSecurityException {
+        Cipher cipher = Cipher.getInstance("AES/GCM/NoPadding");
+        cipher.init(
+                mode, new SecretKeySpec(derive("sealing v1 " + owner), "AES"), new GCMParameterSpec(TAG_BITS, nonce));
+        return cipher;
+    }
+
+    private static byte[] random(int length) {
+        byte[] bytes = new byte[length];
+        RANDOM.nextBytes(bytes);
+        return bytes;
+    }
+}
