@@ -1,6 +1,7 @@
 package dev.glovebox.server;
 
 import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonLocation;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.StreamReadFeature;
@@ -20,6 +21,7 @@ import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** A JSON object from a request. A field of the wrong type is refused by name; null counts as absent. */
 final class Fields {
@@ -57,8 +59,11 @@ final class Fields {
             }
             root = JSON.readTree(bytes);
         } catch (IOException e) {
-            String reason =
-                    e instanceof JsonProcessingException invalid ? invalid.getOriginalMessage() : e.getMessage();
+            // The token that it did not recognize may be a secret with no quotes.
+            String reason = e instanceof JsonProcessingException invalid
+                    ? invalid.getOriginalMessage().replaceFirst("token '.*': was", "token: was")
+                            + at(invalid.getLocation())
+                    : e.getMessage();
             throw new ApiException(ErrorCode.BAD_REQUEST, "the body is not valid JSON: " + reason, e);
         }
         if (!root.isObject() && !root.isMissingNode()) {
@@ -200,6 +205,10 @@ final class Fields {
 
     ApiException missing(String name) {
         return ApiException.badRequest(prefix + name + " is required");
+    }
+
+    private static String at(@Nullable JsonLocation place) {
+        return place == null || place.getLineNr() < 1 ? "" : " (line " + place.getLineNr() + ")";
     }
 
     private Optional<JsonNode> field(String name, Predicate<JsonNode> valid, String expected) {

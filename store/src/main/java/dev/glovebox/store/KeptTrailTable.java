@@ -12,13 +12,13 @@ public final class KeptTrailTable {
         this.database = database;
     }
 
-    public void insert(Sandbox sandbox, long bytes, Instant now) {
+    public void insert(String sandboxId, Project project, String name, long bytes, Instant now) {
         database.change(handle -> handle.execute(
                 "INSERT INTO kept_trails (sandbox_id, team, project, name, bytes, deleted_at) VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-                sandbox.id(),
-                sandbox.project().team(),
-                sandbox.project().name(),
-                sandbox.name(),
+                sandboxId,
+                project.team(),
+                project.name(),
+                name,
                 bytes,
                 now.toEpochMilli()));
     }

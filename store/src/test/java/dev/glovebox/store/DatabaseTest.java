@@ -10,6 +10,8 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.flywaydb.core.Flyway;
+import org.jdbi.v3.core.Jdbi;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -59,6 +61,24 @@ class DatabaseTest {
                 after = page.next();
             } while (after != null);
             assertThat(seen).isEqualTo(names.reversed());
+        }
+    }
+
+    @Test
+    void aDatabaseOfTheFirstFormatOpensWhole() throws IOException {
+        String url = "jdbc:sqlite:" + directory.resolve("glovebox.db");
+        Flyway.configure()
+                .dataSource(url, "", "")
+                .locations("classpath:dev/glovebox/store/migrations")
+                .target("1")
+                .load()
+                .migrate();
+        Jdbi.create(url).useHandle(handle -> handle.execute("""
+INSERT INTO sandboxes (id, team, project, name, image, image_id, directory, settings, session_id, status, created_at, updated_at, status_updated_at)
+VALUES ('box_one', 'team', 'project', 'one', 'image', 'image-1', '/', ?, 'sbx_1', 'PENDING', 1000000, 1000000, 1000000)""", """
+{"persistent":true,"vcpus":2,"memoryMegabytes":4096,"timeoutMillis":1000,"environment":{"A":"'; --"},"tags":{"é":"\\"$.x"},"network":"DENY_ALL"}"""));
+        try (Database database = Database.open(directory)) {
+            assertThat(database.sandboxes().find(PROJECT, "one")).contains(sandbox("one"));
         }
     }
 

@@ -71,7 +71,13 @@ public final class AuditTrails {
     /** For a sandbox that is being deleted. */
     public void keep(Sandbox sandbox) {
         try {
-            database.keptTrails().insert(sandbox, of(sandbox.id()).seal(), clock.instant());
+            database.keptTrails()
+                    .insert(
+                            sandbox.id(),
+                            sandbox.project(),
+                            sandbox.name(),
+                            of(sandbox.id()).seal(),
+                            clock.instant());
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
