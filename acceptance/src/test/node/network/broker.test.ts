@@ -47,9 +47,9 @@ test('a secret goes only to its host, whatever the Host header says', async () =
       sandbox,
       `
     for v in --http1.1 --http2; do get $v -H 'Host: b.test' https://a.test; get $v -H 'Host: a.test' https://b.test; done
-    get http://b.test; get -X TRACE https://b.test; get https://forged.test; get https://b.test`,
+    get http://b.test; get -X TRACE https://b.test; get -X delete https://b.test; get https://forged.test; get https://b.test`,
     ),
-    '200\n421\n200\n421\n403\n403\n502\n200',
+    '200\n421\n200\n421\n403\n403\n400\n502\n200',
   );
   assert.deepEqual(
     withSecret().map(({ at }) => at),

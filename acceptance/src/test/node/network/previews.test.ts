@@ -36,8 +36,8 @@ test("a port is served at its route's URL and at domain(port), and never as the 
   const [{ url }] = sandbox.routes;
   assert.match(url, /^http:\/\/sb-[0-9a-f]{32}\.localhost:7420$/);
   assert.equal(
-    await curl('--path-as-is', `${url}/v2/sandboxes`, `${url}/healthz`, `${url}/a%2Fb//c?x=%20`),
-    'GET /v2/sandboxes\nGET /healthz\nGET /a%2Fb//c?x=%20\n',
+    await curl('--path-as-is', '--globoff', `${url}/v2/sandboxes`, `${url}/healthz`, `${url}/a%2Fb//[c]?x=%20`),
+    'GET /v2/sandboxes\nGET /healthz\nGET /a%2Fb//[c]?x=%20\n',
   );
   assert.deepEqual((await fetch(`${sandbox.domain(3000)}/head`)).headers.getSetCookie(), ['a=1', 'b=2']);
   assert.equal((await fetch(sandbox.domain(3000), { method: 'HEAD' })).status, 200);

@@ -82,6 +82,13 @@ final class AddressedConnection {
         nameIsTrue = given.name() != null && names.namesOf(address).contains(given.name());
         // One that was silent at first is recorded again, with its name.
         recorded &= !nameIsTrue;
+        // The policy may have gained rules for the name while the connection was silent.
+        Verdict verdict = check(checkpoint.firewall());
+        if (!verdict.allowed()) {
+            cut();
+            recorded = true;
+            checkpoint.record(attempt(), verdict);
+        }
         record();
     }
 

@@ -12,7 +12,10 @@ import io.netty.channel.ChannelOption;
 import io.netty.channel.ChannelPipeline;
 import io.netty.channel.socket.ChannelInputShutdownEvent;
 import io.netty.channel.socket.SocketChannel;
+import io.netty.handler.codec.http.HttpContent;
+import io.netty.handler.codec.http.HttpMessage;
 import io.netty.handler.codec.http.HttpObject;
+import io.netty.handler.codec.http2.Http2StreamChannel;
 import io.netty.util.ReferenceCountUtil;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -34,7 +37,9 @@ final class Endpoint extends ChannelInboundHandlerAdapter {
     private static final Logger LOG = LoggerFactory.getLogger(Endpoint.class);
     private static final long MESSAGE_OVERHEAD_BYTES = 1024;
 
-    private record Held(Object message, long cost) {}
+    private static final int HEADER_OVERHEAD_BYTES = 128;
+
+    private record Held(Object message, long cost, int contentBytes) {}
 
     private final Channel channel;
     private final Quota bytes;
@@ -111,8 +116,10 @@ final class Endpoint extends ChannelInboundHandlerAdapter {
             return null;
         }
         bytes.giveBack(first.cost());
-        if (inbox.isEmpty() && !channel.config().isAutoRead()) {
-            // Later, since a stream would deliver its next message before the caller has dealt with this one.
+        if (channel instanceof Http2StreamChannel) {
+            StreamFrames.consumed(channel, first.contentBytes());
+        } else if (inbox.isEmpty() && !channel.config().isAutoRead()) {
+            // Later, since a handler could deliver its next message before the caller has dealt with this one.
             channel.eventLoop().execute(this::adjustReading);
         }
         return first.message();
@@ -222,13 +229,22 @@ final class Endpoint extends ChannelInboundHandlerAdapter {
         long cost = MESSAGE_OVERHEAD_BYTES
                 + switch (message) {
                     case ByteBuf buffer -> buffer.capacity();
+                    case HttpMessage head ->
+                        head.headers().entries().stream()
+                                .mapToInt(header -> HEADER_OVERHEAD_BYTES
+                                        + header.getKey().length()
+                                        + header.getValue().length())
+                                .sum();
                     case ByteBufHolder holder -> holder.content().capacity();
                     default -> 0;
                 };
         if (finished || broken) {
             ReferenceCountUtil.release(message);
         } else if (bytes.take(cost)) {
-            inbox.add(new Held(message, cost));
+            inbox.add(new Held(
+                    message,
+                    cost,
+                    message instanceof HttpContent part ? part.content().readableBytes() : 0));
             // A head and its end come from one read, and go on in one write if both are here.
             if (!(message instanceof HttpObject)) {
                 changed();
@@ -304,7 +320,7 @@ final class Endpoint extends ChannelInboundHandlerAdapter {
     }
 
     private void adjustReading() {
-        channel.config().setAutoRead(inbox.isEmpty());
+        channel.config().setAutoRead(inbox.isEmpty() || channel instanceof Http2StreamChannel);
     }
 
     /** Reads on although messages wait, for a user that bounds them itself. */

@@ -28,6 +28,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,11 +38,11 @@ import org.jspecify.annotations.Nullable;
 final class Exchange {
     static final String IDENTITY_HEADER = "vercel-sandbox-oidc-token";
 
-    /** A guest that has closed its side may be waiting for the response, but more likely has gone. */
+    /** A guest that has closed its side may be waiting for the response, but more likely has gone: so much silence ends it. */
     private static final Duration HALF_CLOSED_PATIENCE = Duration.ofSeconds(5);
 
-    /** What the two windows of a stream let its peers send unasked. */
-    private static final int STREAM_BYTES = 512 * 1024;
+    /** What may have been written to a stream and still wait for its window. */
+    private static final int STREAM_BYTES = 128 * 1024;
 
     private final Checkpoint checkpoint;
     private final Endpoint guest;
@@ -59,7 +60,7 @@ final class Exchange {
     private boolean interim;
     private boolean upgraded;
     private boolean reusable;
-    private boolean guestHalfClosed;
+    private Runnable cancelPatience = () -> {};
     private boolean over;
     private boolean moving;
     private boolean again;
@@ -78,9 +79,16 @@ final class Exchange {
     void start(Requests requests) {
         guest.onChange(this::move);
         guarded(() -> {
+            boolean reserved = reserve();
+            if (!reserved && request.multiplexed()) {
+                // Even a refusal would take memory until the guest chose to read it.
+                requests.overLimit(Checkpoint.TOO_MANY);
+                abort();
+                return;
+            }
             switch (!request.wellFormed()
                     ? requests.malformed()
-                    : !reserve() ? requests.overLimit(Checkpoint.TOO_MANY) : requests.decide(request.head())) {
+                    : !reserved ? requests.overLimit(Checkpoint.TOO_MANY) : requests.decide(request.head())) {
                 case Requests.Answer(Action.Respond answer) -> answer(answer);
                 case Requests.Send send -> connect(send);
             }
@@ -110,7 +118,12 @@ final class Exchange {
                         .owner
                         .identityToken(send.audience())
                         .whenCompleteAsync((_, _) -> {}, checkpoint.loop)
-                        .thenAccept(token -> request.head().headers().set(IDENTITY_HEADER, token));
+                        .thenAccept(token -> {
+                            request.head().headers().set(IDENTITY_HEADER, token);
+                            secrets = Stream.concat(
+                                            secrets.stream(), Stream.of(token.substring(token.lastIndexOf('.') + 1)))
+                                    .toList();
+                        });
         var _ = ready.thenCompose(_ -> upstreams.lease(send.destination()))
                 .whenComplete((leased, failure) -> guarded(() -> {
                     if (failure != null) {
@@ -202,9 +215,9 @@ final class Exchange {
             finish();
         } else if (!guest.channel().isActive() || (guest.hasEnded() && !requestEnded)) {
             abort();
-        } else if (guest.hasEnded() && !guestHalfClosed) {
-            guestHalfClosed = true;
-            atEnd.add(checkpoint.after(HALF_CLOSED_PATIENCE, this::abort));
+        } else if (guest.hasEnded()) {
+            cancelPatience.run();
+            cancelPatience = checkpoint.after(HALF_CLOSED_PATIENCE, this::abort);
         }
     }
 
@@ -325,11 +338,12 @@ final class Exchange {
         }
     }
 
-    /** A WebSocket stays watched, and keeps its share, for as long as it is open. */
+    /** A WebSocket, or a stream whose last frames wait, stays watched and keeps its share for as long as it is open. */
     private void end() {
         if (!over) {
             over = true;
-            if (upgraded) {
+            cancelPatience.run();
+            if (upgraded || request.multiplexed()) {
                 guest.channel().closeFuture().addListener(_ -> atEnd.forEach(Runnable::run));
             } else {
                 atEnd.forEach(Runnable::run);

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.glovebox.gateway.policy.Header;
 import java.net.URLEncoder;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.List;
@@ -16,20 +17,21 @@ final class Mask {
     /** A shorter value would be found all over ordinary content. */
     private static final int MIN_SECRET_BYTES = 6;
 
-    /** A stream that pauses after fewer bytes of a secret than this is not held up by them. */
-    private static final int MIN_HELD_BYTES = 4;
-
     private static final Pattern NOT_SECRET =
             Pattern.compile("host|origin|referer|user-agent|cache-control|accept.*|content-.*|.*-version");
 
-    private final List<Search> searches;
+    private final Search[] searches;
     private final int longest;
     private byte[] held = new byte[0];
+    private int lastFour;
+
+    /** How many more bytes could belong to a secret whose first four have gone by. */
+    private int atRisk;
 
     Mask(List<String> secrets) {
         this.searches = secrets.stream()
                 .map(secret -> new Search(secret.getBytes(ISO_8859_1)))
-                .toList();
+                .toArray(Search[]::new);
         this.longest = secrets.stream().mapToInt(String::length).max().orElse(1);
     }
 
@@ -64,10 +66,16 @@ final class Mask {
         int start = held.length;
         held = Arrays.copyOf(held, start + piece.length);
         System.arraycopy(piece, 0, held, start, piece.length);
-        for (Search search : searches) {
-            for (int i = 0; i < piece.length; i++) {
+        for (int i = 0; i < piece.length; i++) {
+            lastFour = lastFour << Byte.SIZE | (piece[i] & 0xff);
+            atRisk = piece[i] == '\n' ? 0 : Math.max(0, atRisk - 1);
+            for (Search search : searches) {
+                if (lastFour == search.firstFour) {
+                    atRisk = Math.max(atRisk, search.secret.length - Integer.BYTES);
+                }
                 if (search.isCompletedBy(piece[i])) {
                     Arrays.fill(held, Math.max(0, start + i + 1 - search.secret.length), start + i + 1, (byte) '*');
+                    atRisk = 0;
                 }
             }
         }
@@ -78,10 +86,9 @@ final class Mask {
         return release(keep);
     }
 
-    /** For a stream that has gone quiet, whose reader may be waiting for the end of a message. */
+    /** For a stream that has gone quiet, whose reader may be waiting for the end of a message. Only a secret's first four bytes, which are seldom its secret part, decide whether the rest is kept back. */
     byte[] pause() {
-        int begun = searches.stream().mapToInt(search -> search.matched).max().orElse(0);
-        return release(begun < MIN_HELD_BYTES ? 0 : Math.min(begun, held.length));
+        return release(atRisk > 0 ? held.length : 0);
     }
 
     byte[] end() {
@@ -128,10 +135,12 @@ final class Mask {
     private static final class Search {
         private final byte[] secret;
         private final int[] fallback;
+        private final int firstFour;
         private int matched;
 
         Search(byte[] secret) {
             this.secret = secret;
+            this.firstFour = ByteBuffer.wrap(secret).getInt();
             this.fallback = new int[secret.length + 1];
             for (int i = 1; i < secret.length; i++) {
                 fallback[i + 1] = step(fallback[i], secret[i]);

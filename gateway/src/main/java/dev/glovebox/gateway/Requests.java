@@ -16,6 +16,7 @@ import java.net.Inet4Address;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -35,6 +36,9 @@ final class Requests {
             "x-method-override",
             "x-original-url",
             "x-rewrite-url");
+
+    /** Each costs a step for every byte of a response. */
+    private static final int MAX_MASKED = 64;
 
     sealed interface Decision {}
 
@@ -95,16 +99,17 @@ final class Requests {
         if (host == null || !verdict.allowed()) {
             return refuse(403, attempt, verdict);
         }
+        if (checkpoint.firewall().hasRules(host) && !head.method().name().matches("[A-Z_-]+")) {
+            // Some servers would take it for the method that a rule blocks.
+            return refuse(400, attempt, Verdict.deny("the method must be in upper case"));
+        }
         RequestHead request = new RequestHead(
                 host, head.method().name(), target, head.headers().entries());
-        long before = System.nanoTime();
         Rule rule;
         try {
-            rule = checkpoint.firewall().policy().match(request).orElse(null);
+            rule = match(checkpoint.firewall(), request);
         } catch (IllegalArgumentException ambiguous) {
             return refuse(400, attempt, Verdict.deny(String.valueOf(ambiguous.getMessage())));
-        } finally {
-            checkpoint.matching.charge((System.nanoTime() - before) / 1000);
         }
         return apply(rule, request, head, attempt, verdict);
     }
@@ -136,13 +141,22 @@ final class Requests {
             Heads.removeIf(headers, OVERRIDES::contains);
         }
         List<String> secrets = Mask.secretsIn(firewall.policy().injectedFor(host));
-        if (!secrets.isEmpty()) {
+        if (secrets.size() > MAX_MASKED) {
+            return refuse(403, attempt, Verdict.deny("limit of " + MAX_MASKED + " values to mask for one domain"));
+        }
+        boolean carriesSecret = rule != null && !(rule.action() instanceof Action.Respond);
+        if (carriesSecret && request.method().matches("TRAC[EK]")) {
+            return refuse(403, attempt, Verdict.deny("TRACE, which would echo what its rule adds"));
+        }
+        if (carriesSecret || !secrets.isEmpty()) {
             // A mask cannot see into what is compressed.
             headers.set(HttpHeaderNames.ACCEPT_ENCODING, HttpHeaderValues.IDENTITY);
             headers.remove(HttpHeaderNames.SEC_WEBSOCKET_EXTENSIONS).remove("grpc-accept-encoding");
         }
         Upstreams.Destination origin = new Upstreams.Destination(host, port, serverName != null, false);
-        Function<Firewall, Verdict> check = next -> recheck(next, request, rule);
+        List<Rule> rules = firewall.policy().rulesFor(host).toList();
+        Function<Firewall, Verdict> check = next ->
+                next.policy().rulesFor(host).toList().equals(rules) ? next.lookUp(host) : recheck(next, request, rule);
         if (rule == null) {
             return new Send(origin, null, secrets, attempt, allowed, check);
         }
@@ -177,12 +191,11 @@ final class Requests {
                         check);
             }
             case Action.Transform(List<Header> set) -> {
-                if (serverName == null || head.method().name().matches("(?i)TRAC[EK]")) {
+                if (serverName == null) {
                     yield refuse(
                             403,
                             attempt,
-                            Verdict.deny(
-                                    "transform" + position + ", whose headers never go over plain HTTP or with TRACE"));
+                            Verdict.deny("transform" + position + ", whose headers never go over plain HTTP "));
                 }
                 for (Header header : set) {
                     Heads.removeIf(headers, Header.comparable(header.name())::equals);
@@ -200,17 +213,31 @@ final class Requests {
     }
 
     /** A request in progress outlives a new value for its header, but not the loss of its rule. */
-    private static Verdict recheck(Firewall firewall, RequestHead request, @Nullable Rule was) {
+    private Verdict recheck(Firewall firewall, RequestHead request, @Nullable Rule was) {
         Verdict changed = Verdict.deny("its rule has changed");
+        if (!checkpoint.matching.take()) {
+            return checkpoint.matching.denial();
+        }
         try {
             Action before = was == null ? null : was.action();
-            Action now = firewall.policy().match(request).map(Rule::action).orElse(null);
+            Action now = Optional.ofNullable(match(firewall, request))
+                    .map(Rule::action)
+                    .orElse(null);
             boolean same = Objects.equals(before, now)
                     || (now instanceof Action.Transform && !(before instanceof Action.Forward));
             Verdict domain = firewall.lookUp(request.host());
             return same || !domain.allowed() ? domain : changed;
         } catch (IllegalArgumentException ambiguous) {
             return changed;
+        }
+    }
+
+    private @Nullable Rule match(Firewall firewall, RequestHead request) {
+        long before = System.nanoTime();
+        try {
+            return firewall.policy().match(request).orElse(null);
+        } finally {
+            checkpoint.matching.charge((System.nanoTime() - before) / 1000);
         }
     }
 

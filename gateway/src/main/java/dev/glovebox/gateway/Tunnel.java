@@ -78,6 +78,10 @@ final class Tunnel {
         }
 
         void move() {
+            if (!to.channel().isActive()) {
+                // It will never have room again.
+                from.discard();
+            }
             boolean wrote = false;
             while (!ended && to.hasRoom() && from.peek() != null) {
                 Object message = from.poll();
@@ -95,7 +99,9 @@ final class Tunnel {
             if (ended) {
                 return;
             }
-            if ((from.hasEnded() && from.isBroken()) || (!to.channel().isActive() && to.hasEnded())) {
+            if ((from.hasEnded() && from.isBroken())
+                    || (!to.channel().isActive()
+                            && (to.hasEnded() || !from.channel().isActive()))) {
                 if (from.isBroken() || to.isBroken()) {
                     abort();
                 }

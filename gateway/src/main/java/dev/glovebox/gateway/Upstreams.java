@@ -11,7 +11,6 @@ import io.netty.handler.codec.http2.Http2FrameCodecBuilder;
 import io.netty.handler.codec.http2.Http2Settings;
 import io.netty.handler.codec.http2.Http2StreamChannel;
 import io.netty.handler.codec.http2.Http2StreamChannelBootstrap;
-import io.netty.handler.codec.http2.Http2StreamFrameToHttpObjectCodec;
 import io.netty.util.concurrent.Future;
 import java.net.Inet4Address;
 import java.util.ArrayDeque;
@@ -161,13 +160,15 @@ final class Upstreams {
     }
 
     private CompletableFuture<Lease> stream(Destination destination, Dialer.Dialled dialled) {
-        Future<Http2StreamChannel> opening = new Http2StreamChannelBootstrap(
-                        dialled.endpoint().channel())
-                .handler(new Http2StreamFrameToHttpObjectCodec(false))
-                .open();
+        Future<Http2StreamChannel> opening =
+                new Http2StreamChannelBootstrap(dialled.endpoint().channel()).open();
+
         return Dialer.completion(opening)
-                .thenApply(_ ->
-                        new Lease(destination, Endpoint.of(opening.getNow(), checkpoint), dialled.address(), false));
+                .thenApply(_ -> new Lease(
+                        destination,
+                        StreamFrames.endpoint(opening.getNow(), false, checkpoint),
+                        dialled.address(),
+                        false));
     }
 
     private static boolean isSpent(Dialer.Dialled dialled) {

@@ -7,6 +7,7 @@ import dev.glovebox.gateway.policy.Header;
 import java.io.ByteArrayOutputStream;
 import java.util.List;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import net.jqwik.api.Arbitraries;
 import net.jqwik.api.Arbitrary;
 import net.jqwik.api.ForAll;
@@ -39,6 +40,15 @@ class MaskTest {
     void howMuchIsHeldBackDoesNotConfirmAGuess() {
         assertThat(new Mask(List.of(SECRET)).push("guess abca".getBytes(UTF_8)))
                 .hasSameSizeAs(new Mask(List.of(SECRET)).push("guess xyzx".getBytes(UTF_8)));
+    }
+
+    @Test
+    void norDoesAPause() {
+        assertThat(Stream.of("guess abcab", "guess abcax").map(guess -> {
+                    Mask mask = new Mask(List.of(SECRET));
+                    return mask.push(guess.getBytes(UTF_8)).length + mask.pause().length;
+                }))
+                .containsOnly(6);
     }
 
     @Test

@@ -17,6 +17,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import org.eclipse.jetty.http.HttpHeader;
 import org.eclipse.jetty.http.HttpStatus;
+import org.eclipse.jetty.http.UriCompliance;
 import org.eclipse.jetty.server.HttpConfiguration;
 import org.eclipse.jetty.server.HttpConnectionFactory;
 import org.eclipse.jetty.server.NetworkConnectionLimit;
@@ -124,6 +125,9 @@ public final class ApiServer {
     private static ServerConnector connector(
             Server server, HttpConfiguration http, String host, int port, @Nullable KeyStore keys) {
         http.setSendServerVersion(false);
+        // Browsers leave brackets unescaped, and web frameworks have them in their files' names.
+        http.setUriCompliance(
+                http.getUriCompliance().with("previews", UriCompliance.Violation.ILLEGAL_PATH_CHARACTERS));
         http.setMaxResponseHeaderSize(2 * PreviewExchange.MAX_HEAD_BYTES);
         SslContextFactory.Server tls = null;
         if (keys != null) {

@@ -89,8 +89,11 @@ final class PreviewHandler extends Handler.Wrapper {
                 response.getHeaders()
                         .add(
                                 HttpHeader.SET_COOKIE,
-                                "%s=%s; Path=/; HttpOnly; SameSite=Lax%s"
-                                        .formatted(TOKEN_PARAMETER, token, tls ? "; Secure" : ""));
+                                "%s=%s; Path=/; HttpOnly; %s"
+                                        .formatted(
+                                                TOKEN_PARAMETER,
+                                                token,
+                                                tls ? "Secure; SameSite=None; Partitioned" : "SameSite=Lax"));
                 if ("navigate".equals(headers.get("Sec-Fetch-Mode"))
                         && request.getMethod().equals("GET")) {
                     // Out of the address bar, where the page's scripts could read it.

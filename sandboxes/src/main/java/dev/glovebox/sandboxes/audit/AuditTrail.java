@@ -22,8 +22,8 @@ import org.slf4j.LoggerFactory;
  * The one ordered record of a sandbox.
  *
  * <p>It is kept in two lanes that are numbered together and expire apart. One has what the API's callers did, and the
- * first allowed contact with each destination; the other has the rest of the traffic. So no flood from the guest can
- * push out a command, a change of policy or a host that it reached.
+ * first allowed contact with each of its first destinations; the other has the rest of the traffic. So no flood from the guest can
+ * push out a command, a change of policy or, unnoticed, a host that it reached.
  */
 public final class AuditTrail {
     /** The id of the token for which the current thread acts. */
@@ -74,10 +74,18 @@ public final class AuditTrail {
         if (event.port() > 0) {
             fields.put("port", event.port());
         }
-        boolean first = event.verdict().allowed()
+        String destination =
+                event.protocol().matches("tcp|udp") || event.host() == null ? event.address() : event.host();
+        boolean first = event.kind() != NetworkEvent.Kind.LOOKUP
+                && event.verdict().allowed()
                 && !event.failed()
                 && destinations.size() < MAX_DESTINATIONS
-                && destinations.add(fields.toString());
+                && destinations.add(String.valueOf(destination));
+        if (first && destinations.size() == MAX_DESTINATIONS) {
+            allowed(
+                    Kind.LIFECYCLE,
+                    "reached " + MAX_DESTINATIONS + " destinations; records of further ones expire with other traffic");
+        }
         append(first ? lasting : traffic, event.kind().name(), event.verdict(), event.failed(), fields, event.detail());
     }
 
