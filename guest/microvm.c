@@ -1,17 +1,20 @@
 #include "microvm.h"
 
+#include "files.h"
 #include "system.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mount.h>
 #include <sys/reboot.h>
 #include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -41,6 +44,15 @@ static void install_agent(void) {
     require(sendfile(to, from, NULL, 1 << 30) > 0, "copy the agent");
     close(from);
     close(to);
+    for (int index = 0; index < MAX_DRIVES; index++) {
+        char inside[64];
+        snprintf(inside, sizeof inside, "/root/.glovebox/drives/%d/.", index);
+        require(make_parents(inside) == 0, "make room for drives");
+    }
+    require(mkdir("/root/.glovebox/docker", 0) == 0, "make room for Docker");
+    if (mkdir("/disk/docker", 0710) == 0 || errno == EEXIST) {
+        mount("/disk/docker", "/root/.glovebox/docker", NULL, MS_BIND, NULL);
+    }
     mount_at("tmpfs", "/root/.glovebox", "tmpfs", MS_REMOUNT | MS_RDONLY, NULL);
 }
 
@@ -58,6 +70,42 @@ static void mount_kernel_filesystems(void) {
             "link the standard streams");
 }
 
+bool microvm_mount_disk(const char *serial, const char *target, unsigned long flags, const char *options) {
+    for (char letter = 'a'; letter <= 'z'; letter++) {
+        char path[32], found[32] = {0};
+        snprintf(path, sizeof path, "/sys/block/vd%c/serial", letter);
+        int fd = open(path, O_RDONLY | O_CLOEXEC);
+        bool matches = fd >= 0 && read(fd, found, sizeof found - 1) > 0 && strcmp(found, serial) == 0;
+        close_if_open(&fd);
+        if (matches) {
+            snprintf(path, sizeof path, "/dev/vd%c", letter);
+            return mount(path, target, "ext4", flags, options) == 0;
+        }
+    }
+    errno = ENODEV;
+    return false;
+}
+
+// Opening one makes the kernel load its module. udev would have made them.
+static void make_device(const char *path, unsigned minor) {
+    if (make_parents(path) == 0 && mknod(path, S_IFCHR, makedev(10, minor)) == 0) {
+        chmod(path, 0666);
+    }
+}
+
+// None of this is needed to run commands, so a full disk or a strange image does not stop the boot.
+static void offer_kernel_features(void) {
+    if (make_parents("/lib/modules/.") == 0) {
+        microvm_mount_disk("modules", "/lib/modules", MS_RDONLY, NULL);
+    }
+    make_device("/dev/fuse", 229);
+    make_device("/dev/net/tun", 200);
+    // Docker cannot lay its own overlays on the root's.
+    if (make_parents("/var/lib/docker/.") == 0) {
+        mount("/.glovebox/docker", "/var/lib/docker", NULL, MS_BIND, NULL);
+    }
+}
+
 void microvm_boot(void) {
     mount_at("devtmpfs", "/dev", "devtmpfs", 0, NULL);
     load_modules();
@@ -67,6 +115,7 @@ void microvm_boot(void) {
     install_agent();
     require(chdir("/root") == 0 && mount(".", "/", NULL, MS_MOVE, NULL) == 0 && chroot(".") == 0, "switch roots");
     mount_kernel_filesystems();
+    offer_kernel_features();
     require(sethostname("sandbox", 7) == 0, "set the host name");
     require(setrlimit(RLIMIT_NOFILE, &(struct rlimit){65536, 65536}) == 0, "raise the limit on open files");
 }

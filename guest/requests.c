@@ -2,6 +2,7 @@
 
 #include "blocks.h"
 #include "commands.h"
+#include "drives.h"
 #include "files.h"
 #include "groups.h"
 #include "ports.h"
@@ -80,11 +81,29 @@ static void shut_down(int link, struct frame *request) {
     reply_ok(link);
 }
 
+static void mount_drive(int link, struct frame *request) {
+    drives_mount(link, request, microvm);
+}
+
+static void write_out(int link, struct frame *request) {
+    (void)request;
+    sync();
+    reply_ok(link);
+}
+
 static void serve(int link) {
     static void (*const handlers[UINT8_MAX + 1])(int, struct frame *) = {
-        [OP_CONFIGURE] = configure,    [OP_START] = commands_start,       [OP_ATTACH] = commands_attach,
-        [OP_SIGNAL] = commands_signal, [OP_STDIN] = commands_write_stdin, [OP_FILES] = files_serve,
-        [OP_SHUTDOWN] = shut_down,     [OP_PORT] = ports_serve,           [OP_BLOCKS] = blocks_set,
+        [OP_CONFIGURE] = configure,
+        [OP_START] = commands_start,
+        [OP_ATTACH] = commands_attach,
+        [OP_SIGNAL] = commands_signal,
+        [OP_STDIN] = commands_write_stdin,
+        [OP_FILES] = files_serve,
+        [OP_SHUTDOWN] = shut_down,
+        [OP_PORT] = ports_serve,
+        [OP_BLOCKS] = blocks_set,
+        [OP_MOUNT] = mount_drive,
+        [OP_SYNC] = write_out,
     };
     struct frame request;
     setsockopt(link, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));

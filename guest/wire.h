@@ -8,6 +8,7 @@
 #define PROTOCOL_MAGIC "GBX\x01"
 #define AGENT_PORT 26661
 #define KEY_BYTES 32
+#define MAX_DRIVES 4
 #define HEADER_BYTES 5
 #define CHUNK_BYTES (64 * 1024)
 #define MAX_FRAME_BYTES (4 * 1024 * 1024)
@@ -29,6 +30,8 @@ enum frame_type {
     OP_SHUTDOWN = 22,
     OP_PORT = 23,
     OP_BLOCKS = 24,
+    OP_MOUNT = 25,
+    OP_SYNC = 26,
     FILE_READ = 32,
     FILE_WRITE = 33,
     FILE_MKDIR = 34,

@@ -68,7 +68,7 @@ require_packages() {
 require_host_packages() {
   require_packages ip=iproute2 nft=nftables mkfs.xfs=xfsprogs mke2fs=e2fsprogs setpriv=util-linux \
     mmdebstrap=mmdebstrap /usr/share/keyrings/debian-archive-keyring.gpg=debian-archive-keyring \
-    curl=curl /etc/ssl/certs/ca-certificates.crt=ca-certificates xz=xz-utils zstd=zstd \
+    curl=curl /etc/ssl/certs/ca-certificates.crt=ca-certificates xz=xz-utils zstd=zstd depmod=kmod \
     qemu-system-x86_64=qemu-system-x86
 }
 

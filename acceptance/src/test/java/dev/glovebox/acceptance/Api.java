@@ -10,7 +10,10 @@ import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
 
 /** Plain HTTP to a server, so that tests see the wire and not a client's reading of it. */
 record Api(String url, String token) {
@@ -22,6 +25,11 @@ record Api(String url, String token) {
     record Reply(int status, String body) {
         JsonNode ok() {
             assertThat(status).as(body).isEqualTo(200);
+            return parse(body);
+        }
+
+        JsonNode created() {
+            assertThat(status).as(body).isEqualTo(201);
             return parse(body);
         }
 
@@ -52,6 +60,24 @@ record Api(String url, String token) {
 
     Box create(Map<String, ?> fields) {
         return new Box(this, post("/v3/sandboxes", fields).ok());
+    }
+
+    Box createFrom(String snapshotId) {
+        return create(Map.of("source", Map.of("type", "snapshot", "snapshotId", snapshotId)));
+    }
+
+    /** Every page of the sandboxes, snapshots or drives. */
+    List<JsonNode> all(String kind) {
+        String path = "/v2/sandboxes" + (kind.equals("sandboxes") ? "" : "/" + kind) + "?limit=100&cursor=";
+        return Stream.iterate(
+                        get(path).ok(),
+                        Objects::nonNull,
+                        page -> page.at("/pagination/next").isNull()
+                                ? null
+                                : get(path + page.at("/pagination/next").asText())
+                                        .ok())
+                .flatMap(page -> page.path(kind).valueStream())
+                .toList();
     }
 
     Reply get(String path) {

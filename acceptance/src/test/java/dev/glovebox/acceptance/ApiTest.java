@@ -39,7 +39,7 @@ class ApiTest {
     void thePublishedSdkAndCliWorkUnmodified() {
         assertThat(SERVER.shell()
                         .bash(
-                                "eval \"$(\"$GLOVEBOX\" env)\"; node --test --test-reporter=tap acceptance/src/test/node/clients.test.ts")
+                                "eval \"$(\"$GLOVEBOX\" env)\"; node --test --test-reporter=tap --test-concurrency=1 acceptance/src/test/node/*.test.ts")
                         .succeeded())
                 .contains("# fail 0", "# skipped 0")
                 .doesNotContain("# pass 0");
@@ -176,16 +176,18 @@ class ApiTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
-            {"source": {"type": "git", "url": "https://a.test/r"}} | unsupported             | source
+            {"source": {"type": "git", "url": "ssh://a.test/r"}}   | bad_request             | source.url
+            {"source": {"type": "zip"}}                            | bad_request             | source.type
             {"ports": [26661]}                                     | bad_request             | ports
             {"ports": ["3000"]}                                    | bad_request             | ports
             {"ports": [1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16]}    | bad_request             | at most 15
             {"networkId": "net_1"}                                 | unsupported             | networkId
-            {"mounts": {"/d": {"drive": "d"}}}                     | unsupported             | mounts
+            {"mounts": {"/d/../proc": {"drive": "d"}}}             | bad_request             | mounts
+            {"mounts": {"/d": {"drive":"d"}, "/d/e": {"drive":"e"}}} | bad_request           | another path
             {"networkPolicy": {"allow": ["https://a.test"]}}       | bad_request             | networkPolicy.allow
             {"networkPolicy": {"subnets": {"block": ["::/0"]}}}    | unsupported             | networkPolicy.subnets.block
-            {"keepLastSnapshots": {"count": 2}}                    | unsupported             | keepLastSnapshots
-            {"snapshotExpiration": 86400000}                       | unsupported             | snapshotExpiration
+            {"keepLastSnapshots": {"count": 11}}                   | bad_request              | keepLastSnapshots
+            {"snapshotExpiration": 864000000000}                   | bad_request              | snapshotExpiration
             {"region": "fra1"}                                     | unsupported             | region
             {"name": "../up"}                                      | bad_request             | name
             {"name": "sessions"}                                   | bad_request             | reserved
@@ -212,7 +214,7 @@ class ApiTest {
                 .refused(400, "bad_request");
         assertThat(api.post("/v3/sandboxes", Map.of("image", "arch")).refused(404, "not_found"))
                 .contains("universal");
-        api.get("/v2/sandboxes/snapshots").refused(400, "unsupported");
+        api.get("/v1/sandboxes").refused(400, "unsupported");
         api.get("/v9/nothing").refused(404, "not_found");
         api.get("/v2/sandboxes?x=" + "y".repeat(20_000)).refused(414, "bad_request");
     }

@@ -112,6 +112,15 @@ record Box(Api api, JsonNode json) {
         return api.post(path() + "/stop", "").ok();
     }
 
+    /** Returns its id. */
+    String snapshot() {
+        return api.post(path() + "/snapshot", "").created().at("/snapshot/id").asText();
+    }
+
+    Box fork() {
+        return new Box(api, api.post(sandboxPath() + "/fork", "").ok());
+    }
+
     Box resume() {
         return new Box(api, api.get(sandboxPath() + "?resume=true").ok());
     }

@@ -2,7 +2,13 @@ package dev.glovebox.acceptance;
 
 /** What every driver must do. Each one's test class implements this and adds nothing but its server. */
 interface DriverContract
-        extends CommandContract, FileContract, LimitContract, IsolationContract, NetworkContract, ClientContract {
+        extends CommandContract,
+                FileContract,
+                LimitContract,
+                IsolationContract,
+                NetworkContract,
+                StorageContract,
+                ClientContract {
     static TestServer serverFor(String isolation) {
         return new TestServer(
                 "--isolation",

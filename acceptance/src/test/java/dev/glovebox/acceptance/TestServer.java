@@ -2,7 +2,6 @@ package dev.glovebox.acceptance;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.URI;
@@ -32,6 +31,7 @@ final class TestServer
     private static final Pattern LISTENING = Pattern.compile("listening on (\\S+)");
 
     private final List<String> options;
+    private String filesystemSize;
     private Path home;
     private Process helper;
     private String url;
@@ -43,10 +43,23 @@ final class TestServer
         this.options = List.of(options);
     }
 
+    /** Gives the data directory a small filesystem of its own. */
+    TestServer onFilesystemOf(String size) {
+        filesystemSize = size;
+        return this;
+    }
+
     TestServer open() throws IOException {
         beforeStart = Traces.onHost();
         // Only root can enter it, as with a home directory, and its name needs quoting.
         home = Files.createTempDirectory("glovebox test, ");
+        if (filesystemSize != null) {
+            new Shell()
+                    .in(home)
+                    .bash("mkdir data; mke2fs -q -t ext4 -m 0 filesystem " + filesystemSize
+                            + "; mount -o loop filesystem data")
+                    .succeeded();
+        }
         token = createToken("acme", "web");
         return start();
     }
@@ -150,6 +163,22 @@ final class TestServer
         }
     }
 
+    /** Deletes all that the project has, and checks that no disk is left. */
+    void clear() throws IOException {
+        api().all("sandboxes")
+                .forEach(sandbox -> api().delete(
+                                "/v2/sandboxes/" + sandbox.path("name").asText())
+                        .ok());
+        for (String kind : List.of("snapshots", "drives")) {
+            api().all(kind).stream()
+                    .filter(item -> !item.path("status").asText().equals("deleted"))
+                    .forEach(item -> api().delete("/v2/sandboxes/" + kind + "/"
+                                    + item.path("id").asText())
+                            .ok());
+        }
+        assertThat(disks()).isEmpty();
+    }
+
     /** Kills one of its two processes, and waits for both to end. */
     void kill(ProcessHandle victim) {
         List<ProcessHandle> both = List.of(helper(), server());
@@ -169,6 +198,9 @@ final class TestServer
             start();
         }
         assertThat(terminate()).as(log()).isZero();
+        if (filesystemSize != null) {
+            new Shell().run("umount", "--lazy", data()).succeeded();
+        }
         new Shell().run("rm", "-rf", "--one-file-system", home).succeeded();
         Traces.assertNothingAddedSince(beforeStart);
     }
@@ -185,11 +217,8 @@ final class TestServer
 
     @Override
     public void afterEach(ExtensionContext context) throws IOException {
-        for (JsonNode sandbox : api().get("/v2/sandboxes?limit=100").ok().path("sandboxes")) {
-            api().delete("/v2/sandboxes/" + sandbox.path("name").asText()).ok();
-        }
+        clear();
         Traces.assertNothingAddedSince(beforeTest);
-        assertThat(disks()).isEmpty();
         assertThat(log()).doesNotContain("ERROR");
     }
 

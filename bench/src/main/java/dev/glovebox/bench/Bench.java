@@ -10,9 +10,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
-import java.util.TreeMap;
 
 /** Run by scripts/bench, which starts the server and writes what this reads into a scratch directory. */
 public final class Bench {
@@ -25,10 +23,8 @@ public final class Bench {
     public static void main(String[] arguments) throws IOException, InterruptedException {
         Path scratch = Path.of(arguments[0]);
         JsonMapper json = new JsonMapper();
-        GloveboxClient client = new GloveboxClient(
-                URI.create(arguments[1]),
-                Files.readString(scratch.resolve("token")).strip(),
-                null);
+        String token = Files.readString(scratch.resolve("token")).strip();
+        GloveboxClient client = new GloveboxClient(URI.create(arguments[1]), token, null);
         BareRunsc peer = new BareRunsc(
                 json.readTree(scratch.resolve("doctor.json").toFile())
                         .path("runsc")
@@ -39,50 +35,18 @@ public final class Bench {
                 scratch.resolve("peer"));
 
         measure(client, peer, WARM_UPS, new Samples(), new Samples());
-        Samples ours = new Samples();
-        Samples theirs = new Samples();
-        measure(client, peer, ROUNDS, ours, theirs);
-
-        double ratio = ours.percentile(50) / theirs.percentile(50);
+        Row create = new Row("create + true", "bare runsc run of true", TARGET);
+        measure(client, peer, ROUNDS, create.ours(), create.theirs());
+        List<Row> rows = new ArrayList<>(List.of(create));
+        rows.addAll(new StorageBench(arguments[1], token).run());
         if (List.of(arguments).contains("--json")) {
-            System.out.println(json.writeValueAsString(List.of(new TreeMap<>(Map.of(
-                    "measure",
-                    "create + true",
-                    "peer",
-                    "bare runsc run of true",
-                    "rounds",
-                    ROUNDS,
-                    "medianMs",
-                    ours.percentile(50),
-                    "p99Ms",
-                    ours.percentile(99),
-                    "peerMedianMs",
-                    theirs.percentile(50),
-                    "peerP99Ms",
-                    theirs.percentile(99),
-                    "ratio",
-                    ratio,
-                    "target",
-                    TARGET)))));
+            System.out.println(
+                    json.writeValueAsString(rows.stream().map(Row::json).toList()));
         } else {
-            System.out.printf(
-                    Locale.ROOT,
-                    """
-                    %d rounds on gVisor, in turns     median       p99
-                    create + true, over HTTP      %6.0f ms %6.0f ms
-                    bare runsc run of true        %6.0f ms %6.0f ms
-                    ratio %.2f, target at most %.0f: %s
-                    """,
-                    ROUNDS,
-                    ours.percentile(50),
-                    ours.percentile(99),
-                    theirs.percentile(50),
-                    theirs.percentile(99),
-                    ratio,
-                    TARGET,
-                    ratio <= TARGET ? "met" : "MISSED");
+            System.out.printf("%-52s %9s %9s%n", "On gVisor, over HTTP, in turns", "median", "p99");
+            rows.forEach(row -> System.out.println(row.text()));
         }
-        System.exit(ratio <= TARGET ? 0 : 1);
+        System.exit(rows.stream().allMatch(Row::isMet) ? 0 : 1);
     }
 
     /** Takes turns, so that both meet the same noise. */
@@ -106,7 +70,7 @@ public final class Bench {
     }
 
     /** The kernel frees namespaces and disks in the background, which should not be charged to whoever comes next. */
-    private static void settle() throws InterruptedException {
+    static void settle() throws InterruptedException {
         Thread.sleep(100);
     }
 }

@@ -18,6 +18,10 @@ final class Samples {
         millis.add((System.nanoTime() - start) / 1e6);
     }
 
+    int count() {
+        return millis.size();
+    }
+
     /** By nearest rank, with nothing trimmed. */
     double percentile(int percent) {
         return millis.stream().sorted().toList().get(Math.ceilDiv(millis.size() * percent, 100) - 1);

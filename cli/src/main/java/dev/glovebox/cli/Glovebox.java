@@ -30,7 +30,10 @@ import picocli.CommandLine.Command;
             EnvCommand.class,
             AuditCommand.class,
             PolicyCommand.class,
+            SnapshotsCommand.class,
             ImagesCommand.class,
+            BackupCommand.class,
+            RestoreCommand.class,
             DoctorCommand.class
         })
 public final class Glovebox {

@@ -7,6 +7,8 @@ import dev.glovebox.machine.ImageName;
 import dev.glovebox.machine.Isolation;
 import dev.glovebox.machine.images.Images;
 import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -15,7 +17,7 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "images", description = "Build and list the images that sandboxes start from.")
+@Command(name = "images", description = "Build, import and list the images that sandboxes start from.")
 final class ImagesCommand {
     @Command(
             name = "build",
@@ -47,6 +49,7 @@ final class ImagesCommand {
             Glovebox.say("the image " + name.shortName() + " is ready");
         }
         if (names == null) {
+            images.blockImage(images.prepareScratch().id());
             images.runsc(rebuild);
             images.kernel(rebuild);
             Glovebox.say("runsc and the microVM kernel are ready; this host gets "
@@ -69,5 +72,32 @@ final class ImagesCommand {
                     .put("built", image == null ? null : images.tree(image.id()).toString()));
         }
         Table.print(rows, json, "");
+    }
+
+    @Command(
+            name = "import",
+            description =
+                    "Give the project in GLOVEBOX_URL and GLOVEBOX_TOKEN a custom image, from an OCI archive or 'docker save'.",
+            footer = {"", "Example:", "  docker save app:1.2 | glovebox images import --name app:1.2 -"})
+    void importArchive(
+            @Option(
+                            names = "--name",
+                            required = true,
+                            paramLabel = "NAME",
+                            description = "What sandboxes will ask for.")
+                    String name,
+            @Parameters(paramLabel = "FILE", description = "The archive; - for standard input.") Path file)
+            throws IOException, InterruptedException {
+        try (InputStream archive = SnapshotsCommand.open(file)) {
+            System.out.println(Remote.required().client().importImage(name, archive));
+        }
+    }
+
+    @Command(
+            name = "remove",
+            aliases = "rm",
+            description = "Remove a custom image from that project. Its sandboxes keep their files.")
+    void remove(@Parameters(paramLabel = "NAME") String name) throws IOException, InterruptedException {
+        Remote.required().client().deleteImage(name);
     }
 }

@@ -10,6 +10,7 @@ import dev.glovebox.machine.linux.Program;
 import dev.glovebox.machine.protocol.Json;
 import dev.glovebox.sandboxes.Limits;
 import dev.glovebox.sandboxes.Sandboxes;
+import dev.glovebox.sandboxes.StorageSettings;
 import dev.glovebox.server.ApiServer;
 import dev.glovebox.server.Site;
 import dev.glovebox.server.Tokens;
@@ -36,9 +37,11 @@ public final class Rehearsal {
         Glovebox.commandLine().parseArgs("run", "--timeout", "1s", "--", "true");
         Glovebox.commandLine().parseArgs("serve");
         Limits limits = new LimitOptions().limits();
+        StorageSettings storage = new StorageOptions().settings();
         GatewaySettings gateway = new NetworkOptions().settings();
         Json.read(
-                Json.write(new ServerProcess.Task(ListenAddress.parse("0"), null, Site.LOCAL, gateway, limits, true)),
+                Json.write(new ServerProcess.Task(
+                        ListenAddress.parse("0"), null, Site.LOCAL, gateway, storage, limits, false, true)),
                 ServerProcess.Task.class);
         Program.of("true").run();
         CertificateAuthority.create(Instant.EPOCH);
@@ -53,7 +56,13 @@ public final class Rehearsal {
                     null,
                     Site.LOCAL,
                     new Sandboxes(
-                            Machine.unconnected(), new Gateway(gateway, clock), database, directory, limits, clock),
+                            Machine.unconnected(),
+                            new Gateway(gateway, clock),
+                            database,
+                            directory,
+                            limits,
+                            storage,
+                            clock),
                     tokens,
                     clock);
             Secret token = tokens.issue(new Project("team", "project"), "", Set.of(), null);

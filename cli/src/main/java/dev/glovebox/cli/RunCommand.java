@@ -9,13 +9,16 @@ import dev.glovebox.client.RemoteSandbox;
 import java.io.FileDescriptor;
 import java.io.FileInputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -51,7 +54,11 @@ final class RunCommand implements Callable<Integer> {
     private static final int NOT_FOUND = 127;
     private static final int BROKEN_PIPE = 141;
 
-    @Option(names = "--image", paramLabel = "NAME", description = "One of 'glovebox images list'. Default: universal.")
+    @Option(
+            names = "--image",
+            paramLabel = "NAME",
+            description =
+                    "One of 'glovebox images list', a registry's image by its full name, or an image archive (*.tar). Default: universal.")
     private @Nullable String image;
 
     @Option(
@@ -122,7 +129,10 @@ final class RunCommand implements Callable<Integer> {
         }
         try (cleanup) {
             GloveboxClient client = connect().client();
-            RemoteSandbox sandbox = cleanup.open(() -> client.createEphemeral(image, environment, networkPolicy));
+            String imageName = image != null && image.matches("(?i).*\\.(tar|tar\\.gz|tgz)")
+                    ? upload(client, Path.of(image))
+                    : image;
+            RemoteSandbox sandbox = cleanup.open(() -> client.createEphemeral(imageName, environment, networkPolicy));
             keepAlive(sandbox);
             if (!copies.isEmpty()) {
                 CopyIn.copy(copies, sandbox);
@@ -138,6 +148,14 @@ final class RunCommand implements Callable<Integer> {
                 case "command_not_started" -> NOT_STARTED;
                 default -> FAILED;
             };
+        }
+    }
+
+    private String upload(GloveboxClient client, Path archive) throws IOException, InterruptedException {
+        try (InputStream in = SnapshotsCommand.open(archive)) {
+            String name = client.importImage("run/" + UUID.randomUUID(), in);
+            cleanup.add((AutoCloseable) () -> client.deleteImage(name));
+            return name;
         }
     }
 

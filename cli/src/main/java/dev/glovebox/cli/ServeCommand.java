@@ -63,6 +63,14 @@ final class ServeCommand implements Callable<Integer> {
     private final SiteOptions site = new SiteOptions();
 
     @Mixin
+    private final StorageOptions storage = new StorageOptions();
+
+    @Option(
+            names = "--keep-running",
+            description = "On SIGTERM, leave sandboxes running for the next server, as for an upgrade.")
+    private boolean keepRunning;
+
+    @Mixin
     private final LimitOptions limits = new LimitOptions();
 
     /** For {@link EmbeddedServer}. */
@@ -80,7 +88,9 @@ final class ServeCommand implements Callable<Integer> {
                 embedded ? null : tls(),
                 embedded ? Site.LOCAL : site.site(),
                 network.settings(),
+                storage.settings(),
                 limits.limits(),
+                keepRunning && !embedded,
                 embedded);
         Capacity capacity = limits.capacity();
         if (embedded) {

@@ -7,6 +7,7 @@ import dev.glovebox.machine.helper.Unprivileged;
 import dev.glovebox.machine.protocol.Json;
 import dev.glovebox.sandboxes.Limits;
 import dev.glovebox.sandboxes.Sandboxes;
+import dev.glovebox.sandboxes.StorageSettings;
 import dev.glovebox.server.ApiServer;
 import dev.glovebox.server.Site;
 import dev.glovebox.server.TlsIdentity;
@@ -27,7 +28,9 @@ public final class ServerProcess {
             @Nullable TlsIdentity tls,
             Site site,
             GatewaySettings gateway,
+            StorageSettings storage,
             Limits limits,
+            boolean keepRunning,
             boolean embedded) {}
 
     private ServerProcess() {}
@@ -43,13 +46,22 @@ public final class ServerProcess {
             Database database = Database.open(directory);
             Tokens tokens = new Tokens(database, directory, clock);
             Sandboxes sandboxes = new Sandboxes(
-                    machine, new Gateway(task.gateway(), clock), database, directory, task.limits(), clock);
+                    machine,
+                    new Gateway(task.gateway(), clock),
+                    database,
+                    directory,
+                    task.limits(),
+                    task.storage(),
+                    clock);
             ApiServer server = ApiServer.start(
                     task.address().host(), task.address().port(), task.tls(), task.site(), sandboxes, tokens, clock);
             runtime.addShutdownHook(new Thread(() -> {
-                sandboxes.shutDown();
+                sandboxes.shutDown(task.keepRunning());
                 server.stop();
-                database.close();
+                if (!task.keepRunning()) {
+                    // Otherwise commands are still being followed, and must find it open to the last.
+                    database.close();
+                }
                 runtime.halt(0);
             }));
 

@@ -69,7 +69,7 @@ public final class GloveboxClient {
      */
     public void readAudit(String name, boolean follow, Consumer<JsonNode> reader)
             throws IOException, InterruptedException {
-        String path = "/v2/sandboxes/" + URLEncoder.encode(name, UTF_8) + "/audit?follow=" + follow;
+        String path = "/v2/sandboxes/" + encode(name) + "/audit?follow=" + follow;
         try (InputStream body = stream(request(path));
                 BufferedReader lines = new BufferedReader(new InputStreamReader(body, UTF_8))) {
             for (String line; (line = lines.readLine()) != null; ) {
@@ -78,6 +78,47 @@ public final class GloveboxClient {
                 }
             }
         }
+    }
+
+    /** The id of the snapshot that the sandbox would resume from. */
+    public String currentSnapshotOf(String name) throws IOException, InterruptedException {
+        JsonNode id = json(request("/v2/sandboxes/" + encode(name))).at("/sandbox/currentSnapshotId");
+        if (!id.isTextual()) {
+            throw new GloveboxException(
+                    "snapshot_not_found", "sandbox '" + name + "' has no snapshot yet; stop it first", null);
+        }
+        return id.asText();
+    }
+
+    /** The stream fails, and does not just end, if the server cannot finish it. */
+    public InputStream exportSnapshot(String id) throws IOException, InterruptedException {
+        return stream(request("/v2/sandboxes/snapshots/" + encode(id) + "/export"));
+    }
+
+    /** Returns the new snapshot's id. */
+    public String importSnapshot(InputStream archive) throws IOException, InterruptedException {
+        return upload("/v2/sandboxes/snapshots/import", archive)
+                .at("/snapshot/id")
+                .asText();
+    }
+
+    /** Takes an OCI layout or what {@code docker save} writes, and returns the image's full name. */
+    public String importImage(String name, InputStream archive) throws IOException, InterruptedException {
+        return upload("/v1/images?name=" + encode(name), archive)
+                .at("/image/name")
+                .asText();
+    }
+
+    public void deleteImage(String name) throws IOException, InterruptedException {
+        json(request("/v1/images?name=" + encode(name)).DELETE());
+    }
+
+    private JsonNode upload(String path, InputStream body) throws IOException, InterruptedException {
+        return json(request(path).POST(HttpRequest.BodyPublishers.ofInputStream(() -> body)));
+    }
+
+    private static String encode(String text) {
+        return URLEncoder.encode(text, UTF_8);
     }
 
     HttpRequest.Builder request(String path) {

@@ -1,8 +1,11 @@
 package dev.glovebox.gateway;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.glovebox.gateway.policy.Verdict;
 import java.net.Inet4Address;
 import java.net.InetSocketAddress;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,6 +28,13 @@ public record NetworkEvent(
         LOOKUP,
         CONNECTION,
         REQUEST
+    }
+
+    /** What was refused and why, if anything was. */
+    public Optional<String> denial() {
+        return verdict.allowed()
+                ? Optional.empty()
+                : Optional.of(requireNonNullElse(host, address == null ? "it" : address) + " (" + verdict.rule() + ")");
     }
 
     /** An event that waits for its outcome. */

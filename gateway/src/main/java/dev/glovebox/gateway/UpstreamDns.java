@@ -55,7 +55,7 @@ final class UpstreamDns {
     /** It never fails: a resolver that does not answer gives SERVFAIL. */
     CompletableFuture<Answer> ask(String name, int type) {
         Name absolute = Name.fromConstantString(name + ".");
-        String listed = hosts.get(name);
+        String listed = name.equals("localhost") ? "127.0.0.1" : hosts.get(name);
         if (listed != null) {
             return CompletableFuture.completedFuture(new Answer(
                     Rcode.NOERROR,

@@ -2,6 +2,7 @@ package dev.glovebox.machine;
 
 import java.util.Arrays;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.stream.Collectors;
 
 /** The images that Glovebox can build, under Vercel's names. */
@@ -26,6 +27,14 @@ public enum ImageName {
         this.reference = reference;
         this.node = node;
         this.newerPython = newerPython;
+    }
+
+    public static Optional<ImageName> find(String reference) {
+        try {
+            return Optional.of(of(reference));
+        } catch (IllegalArgumentException e) {
+            return Optional.empty();
+        }
     }
 
     /** Accepts a reference with or without {@code vercel/sandbox/} and {@code :latest}. */

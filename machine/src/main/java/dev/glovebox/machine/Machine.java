@@ -13,6 +13,7 @@ import java.net.InetSocketAddress;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
@@ -60,8 +61,12 @@ public final class Machine {
         onExit = listener;
     }
 
-    /** Builds the image if this is its first use. */
-    public Image prepareImage(ImageName name) throws MachineException {
+    /**
+     * Builds the image if this is its first use.
+     *
+     * @param name null for the base beneath a disk that holds a whole system
+     */
+    public Image prepareImage(@Nullable ImageName name) throws MachineException {
         return requireNonNull(call(new Request.PrepareImage(name)).reply().image());
     }
 
@@ -119,6 +124,26 @@ public final class Machine {
     /** Ends the guest at once and frees all that it held but its disk. Safe to repeat. */
     public GuestEnding stop(String guestId) throws MachineException {
         return requireNonNull(call(new Request.Stop(guestId)).reply().ending());
+    }
+
+    /**
+     * Makes an empty disk, in the place of any with that id.
+     *
+     * @param size null for that of a sandbox's, which is root's
+     */
+    public void createDisk(String diskId, @Nullable DataSize size, int uid, int gid) throws MachineException {
+        call(new Request.CreateDisk(diskId, size, uid, gid));
+    }
+
+    /** Copies no data. Of a disk that is in use, the copy has what its guest has synced. */
+    public void cloneDisk(String fromId, String toId) throws MachineException {
+        call(new Request.CloneDisk(fromId, toId));
+    }
+
+    /** Returns the bytes that it takes, or nothing if there is no disk of either id. Safe to repeat. */
+    public OptionalLong renameDisk(String fromId, String toId) throws MachineException {
+        String bytes = call(new Request.RenameDisk(fromId, toId)).reply().text();
+        return bytes.isEmpty() ? OptionalLong.empty() : OptionalLong.of(Long.parseLong(bytes));
     }
 
     /** Safe to repeat. */

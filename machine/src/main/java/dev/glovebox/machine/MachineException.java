@@ -7,6 +7,8 @@ public final class MachineException extends Exception {
     public enum Kind {
         HOST_FULL,
         NOT_RUNNING,
+        NO_DISK,
+        OTHER_KERNEL,
         FAILED
     }
 

@@ -1,5 +1,7 @@
 package dev.glovebox.sandboxes;
 
+import dev.glovebox.machine.MachineException;
+
 /** A failure whose message is written for the caller. */
 public final class ApiException extends RuntimeException {
     private final ErrorCode code;
@@ -16,6 +18,13 @@ public final class ApiException extends RuntimeException {
 
     public static ApiException badRequest(String message) {
         return new ApiException(ErrorCode.BAD_REQUEST, message);
+    }
+
+    static ApiException of(String action, MachineException cause) {
+        return new ApiException(
+                cause.kind() == MachineException.Kind.HOST_FULL ? ErrorCode.HOST_FULL : ErrorCode.SANDBOX_START_FAILED,
+                "cannot " + action + ": " + cause.getMessage(),
+                cause);
     }
 
     public ErrorCode code() {

@@ -3,14 +3,20 @@ package dev.glovebox.sandboxes;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.glovebox.machine.GuestLimits;
+import dev.glovebox.machine.GuestSpec;
 import dev.glovebox.sandboxes.agent.Agent;
 import dev.glovebox.store.Previews;
+import dev.glovebox.store.Profile;
 import dev.glovebox.store.SandboxSettings;
+import dev.glovebox.store.Storage;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** What may go into a sandbox's settings and commands. */
 final class Checks {
@@ -19,6 +25,9 @@ final class Checks {
     private static final Pattern NAME = Pattern.compile("[A-Za-z0-9_-]{1,128}");
     private static final Set<String> RESERVED_NAMES = Set.of("sessions", "snapshots", "drives");
     private static final int MAX_PORTS = 15;
+    private static final int MAX_KEPT = 10;
+    private static final int MAX_MOUNT_CHARACTERS = 512;
+    private static final Duration MAX_LIFETIME = Duration.ofDays(3653);
     private static final int MAX_TAGS = 5;
     private static final int MAX_TAG_CHARACTERS = 256;
     private static final int MAX_VARIABLES = 1024;
@@ -48,6 +57,7 @@ final class Checks {
                         .formatted(GuestLimits.MIN_MEGABYTES, most, GuestLimits.MEGABYTES_PER_VCPU));
         timeout("timeout", Duration.ofMillis(settings.timeoutMillis()), limits);
         environment(settings.environment());
+        storage(settings.storage());
         List<Previews.Route> routes = settings.previews().routes();
         require(routes.size() <= MAX_PORTS, "ports may have at most " + MAX_PORTS + " entries");
         routes.forEach(route -> require(
@@ -58,6 +68,61 @@ final class Checks {
                 .forEach((key, value) -> require(
                         !key.isEmpty() && key.length() <= MAX_TAG_CHARACTERS && value.length() <= MAX_TAG_CHARACTERS,
                         "tags need a key, and keys and values may have at most " + MAX_TAG_CHARACTERS + " characters"));
+    }
+
+    /** @param millis 0 for ever; null for the default */
+    static void lifetime(String field, @Nullable Long millis) {
+        require(
+                millis == null || millis <= MAX_LIFETIME.toMillis(),
+                field + " must be 0, for never, or at most ten years in milliseconds");
+    }
+
+    /** One comes from an image or an archive, and so from anywhere. */
+    static void profile(Profile profile) {
+        require(
+                profile.uid() >= 0
+                        && profile.gid() >= 0
+                        && profile.directory().startsWith("/")
+                        && profile.environment().values().stream().allMatch(Objects::nonNull),
+                "the image's user, directory or variables are malformed");
+        Stream.of(profile.user(), profile.home(), profile.directory()).forEach(text -> path("", text));
+        environment(profile.environment());
+    }
+
+    private static void storage(Storage storage) {
+        lifetime("snapshotExpiration", storage.snapshotLifetimeMillis());
+        if (storage.keepLast() != null) {
+            require(
+                    storage.keepLast().count() >= 1 && storage.keepLast().count() <= MAX_KEPT,
+                    "keepLastSnapshots.count must be from 1 to " + MAX_KEPT);
+            lifetime("keepLastSnapshots.expiration", storage.keepLast().lifetimeMillis());
+        }
+        List<Storage.Mount> mounts = storage.mounts();
+        require(
+                mounts.size() <= GuestSpec.MAX_ATTACHMENTS,
+                "mounts may have at most " + GuestSpec.MAX_ATTACHMENTS + " entries");
+        for (Storage.Mount mount : mounts) {
+            require(
+                    mount.path().length() <= MAX_MOUNT_CHARACTERS
+                            && mount.path()
+                                    .matches("(?!/(proc|sys|dev|\\.glovebox)(/|$))(/(?!\\.\\.?(/|$))[^/\\x00]+)+/?"),
+                    "mounts: '" + mount.path() + "' must be an absolute path of at most " + MAX_MOUNT_CHARACTERS
+                            + " characters, with no dots, outside /proc, /sys and /dev");
+            require(
+                    mounts.stream()
+                                    .filter(other -> (other.path() + "/")
+                                            .startsWith(mount.path().replaceFirst("/$", "") + "/"))
+                                    .count()
+                            == 1,
+                    "mounts: another path is within " + mount.path());
+            require(
+                    mount.frozen()
+                            || mounts.stream()
+                                            .filter(other -> other.drive().equals(mount.drive()) && !other.frozen())
+                                            .count()
+                                    == 1,
+                    "mounts: drive '" + mount.drive() + "' can be written at one path only");
+        }
     }
 
     static void timeout(String field, Duration timeout, Limits limits) {

@@ -8,6 +8,7 @@ import dev.glovebox.sandboxes.audit.AuditTrail;
 import dev.glovebox.store.Command;
 import dev.glovebox.store.CommandTable;
 import dev.glovebox.store.Ids;
+import dev.glovebox.store.Profile;
 import dev.glovebox.store.Sandbox;
 import java.io.BufferedInputStream;
 import java.io.IOException;
@@ -230,6 +231,7 @@ public final class Commands {
                     Integer.toString(image.gid())));
         }
         variables.putAll(GuestTrust.VARIABLES);
+        Optional.ofNullable(sandbox.base().profile()).map(Profile::environment).ifPresent(variables::putAll);
         variables.putAll(sandbox.settings().environment());
         variables.putAll(request.environment());
         return variables.entrySet().stream()

@@ -8,6 +8,7 @@ import dev.glovebox.machine.ImageName;
 import dev.glovebox.machine.Machine;
 import dev.glovebox.machine.MachineException;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
@@ -15,18 +16,26 @@ import java.util.concurrent.ConcurrentHashMap;
 /** Lets all who want an image wait for one request to the helper, so that a build never holds up its other work. */
 final class ImagePreparation {
     private final Machine machine;
-    private final Map<ImageName, CompletableFuture<Image>> inProgress = new ConcurrentHashMap<>();
+    private final Map<Optional<ImageName>, CompletableFuture<Image>> inProgress = new ConcurrentHashMap<>();
 
     ImagePreparation(Machine machine) {
         this.machine = machine;
     }
 
+    Image prepareScratch() {
+        return prepare(Optional.empty());
+    }
+
     Image prepare(ImageName name) {
+        return prepare(Optional.of(name));
+    }
+
+    private Image prepare(Optional<ImageName> name) {
         CompletableFuture<Image> own = new CompletableFuture<>();
         CompletableFuture<Image> earlier = inProgress.putIfAbsent(name, own);
         if (earlier == null) {
             try {
-                own.complete(machine.prepareImage(name));
+                own.complete(machine.prepareImage(name.orElse(null)));
             } catch (MachineException | RuntimeException e) {
                 own.completeExceptionally(e);
             } finally {

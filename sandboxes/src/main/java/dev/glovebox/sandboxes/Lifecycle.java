@@ -2,23 +2,21 @@ package dev.glovebox.sandboxes;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.glovebox.gateway.CertificateAuthority;
-import dev.glovebox.machine.DataSize;
 import dev.glovebox.machine.GuestEnding;
-import dev.glovebox.machine.GuestSpec;
 import dev.glovebox.machine.GuestStatus;
-import dev.glovebox.machine.Image;
 import dev.glovebox.machine.MachineException;
+import dev.glovebox.sandboxes.agent.Agent;
 import dev.glovebox.sandboxes.audit.AuditTrail;
+import dev.glovebox.store.Base;
 import dev.glovebox.store.Command;
 import dev.glovebox.store.Database;
 import dev.glovebox.store.Ids;
 import dev.glovebox.store.Notice;
-import dev.glovebox.store.Previews;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.Sandbox;
 import dev.glovebox.store.Secret;
 import dev.glovebox.store.Session;
+import dev.glovebox.store.Snapshot;
 import dev.glovebox.store.Status;
 import dev.glovebox.store.StopReason;
 import java.io.IOException;
@@ -26,10 +24,8 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.OptionalLong;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -50,25 +46,27 @@ import org.slf4j.LoggerFactory;
  * {@link #recover} needs no list of guests or disks: it adopts the sessions that still run and finishes the rest.
  */
 final class Lifecycle {
+    static final Duration BOOT_DEADLINE = Duration.ofMinutes(2);
+
     private static final Logger LOG = LoggerFactory.getLogger(Lifecycle.class);
-    private static final Duration BOOT_DEADLINE = Duration.ofMinutes(2);
     private static final Duration SHUTDOWN_DEADLINE = Duration.ofMinutes(1);
     private static final Duration LAST_OUTPUT_PATIENCE = Duration.ofSeconds(2);
-    private static final int AGENT_KEY_BYTES = 32;
 
     private final Node node;
     private final Database database;
     private final Networks networks;
-    private final PreviewRoutes previews;
+    private final Sessions sessions;
+    private final Snapshots snapshots;
+    private final Boot boot;
     private final SandboxLocks locks = new SandboxLocks();
-    private final Map<String, LiveSession> sessions = new ConcurrentHashMap<>();
-    private volatile boolean shuttingDown;
 
-    Lifecycle(Node node, Networks networks, PreviewRoutes previews) {
-        this.networks = networks;
-        this.previews = previews;
+    Lifecycle(Node node, Networks networks, Sessions sessions, Snapshots snapshots, Boot boot) {
         this.node = node;
         this.database = node.database();
+        this.networks = networks;
+        this.sessions = sessions;
+        this.snapshots = snapshots;
+        this.boot = boot;
         node.machine()
                 .onExit(id -> live(id).ifPresent(session -> {
                     session.agent().close();
@@ -81,55 +79,61 @@ final class Lifecycle {
     }
 
     Optional<LiveSession> live(String sessionId) {
-        return Optional.ofNullable(sessions.get(sessionId));
+        return sessions.find(sessionId);
     }
 
-    /** The caller holds the lock. A sandbox with no files is a new one, which this stores. */
-    void boot(Sandbox sandbox, Image image) {
+    /** The caller holds the lock. A sandbox that is pending is a new one, which this stores. */
+    void boot(Sandbox sandbox, Origin origin, @Nullable Source source) {
         Instant now = node.clock().instant();
-        String id = sandbox.hasFiles() ? Ids.next("sbx", now) : sandbox.sessionId();
+        boolean isNew = sandbox.status() == Status.PENDING;
+        String id = isNew ? sandbox.sessionId() : Ids.next("sbx", now);
         database.atomically(() -> {
-            if (!sandbox.hasFiles()) {
+            if (isNew) {
                 database.sandboxes().insert(sandbox);
             }
-            database.sessions().insert(id, sandbox, node.name(), new Secret(Ids.randomHex(AGENT_KEY_BYTES)), now);
+            database.sessions()
+                    .insert(
+                            id,
+                            sandbox,
+                            origin.snapshotId(),
+                            node.name(),
+                            new Secret(Ids.randomHex(Agent.KEY_BYTES)),
+                            now);
         });
-        Session session = database.sessions().find(id).orElseThrow();
-        LiveSession live = register(session, image);
         try {
+            LiveSession live = register(database.sessions().find(id).orElseThrow(), origin.base());
             // After registering, so that a shutdown either sees this session or is seen by it.
-            if (shuttingDown) {
+            if (sessions.isShuttingDown()) {
                 throw new ApiException(ErrorCode.SHUTTING_DOWN, "the server is shutting down");
             }
-            CompletableFuture<CertificateAuthority> authority = networks.newAuthority();
-            node.machine()
-                    .start(new GuestSpec(
-                            id,
-                            sandbox.id(),
-                            !sandbox.hasFiles(),
-                            image.id(),
-                            session.vcpus(),
-                            DataSize.megabytes(session.memoryMegabytes())));
-            live.agent().configure(live.user(), node.limits().guest().processes(), node.clock(), BOOT_DEADLINE);
-            String sealedAuthority = networks.open(sandbox, live, authority.join());
-            Instant started = node.clock().instant();
-            database.atomically(() -> {
-                database.sessions().markRunning(id, sealedAuthority, started);
-                database.sandboxes().setStatus(sandbox.id(), id, Status.RUNNING, true, started);
-            });
-            previews.set(live, sandbox.settings().previews());
             live.trail()
                     .allowed(
                             AuditTrail.Kind.LIFECYCLE,
                             "%s session %s on %s"
                                     .formatted(
-                                            sandbox.hasFiles() ? "resumed as" : "created with", id, sandbox.image()));
+                                            isNew ? "created with" : "resumed as",
+                                            id,
+                                            requireNonNullElse(origin.snapshotId(), sandbox.image())));
+            String sealedAuthority = boot.run(sandbox, live, origin, source);
+            Instant started = node.clock().instant();
+            database.atomically(() -> {
+                database.sessions().markRunning(id, sealedAuthority, started);
+                database.sandboxes().setBase(sandbox.id(), origin.base());
+                database.sandboxes().setStatus(sandbox.id(), id, Status.RUNNING, true, started);
+            });
+            sessions.reconfigure(sandbox, live);
             scheduleTimeout(id);
         } catch (MachineException | IOException e) {
             String console = discard(sandbox, id);
-            boolean full = e instanceof MachineException refusal && refusal.kind() == MachineException.Kind.HOST_FULL;
+            MachineException.Kind kind =
+                    e instanceof MachineException refusal ? refusal.kind() : MachineException.Kind.FAILED;
+            if (kind == MachineException.Kind.NO_DISK
+                    && origin.snapshotId() != null
+                    && snapshots.get(sandbox.project(), origin.snapshotId()).deleted()) {
+                throw Snapshots.gone(origin.snapshotId());
+            }
             throw new ApiException(
-                    full ? ErrorCode.HOST_FULL : ErrorCode.SANDBOX_START_FAILED,
+                    kind == MachineException.Kind.HOST_FULL ? ErrorCode.HOST_FULL : ErrorCode.SANDBOX_START_FAILED,
                     "cannot start sandbox '%s': %s\n%s"
                             .formatted(sandbox.name(), e.getMessage(), console)
                             .strip(),
@@ -145,24 +149,20 @@ final class Lifecycle {
         Runnable expire = () -> whileUnfinished(sessionId, (sandbox, session) -> {
             // An extension may have got the lock first.
             if (session.deadline().equals(deadline)) {
-                end(sandbox, session, StopReason.TIMEOUT, Limits.sessionTimedOut(session.timeout()));
+                end(sandbox, session, StopReason.TIMEOUT, Limits.sessionTimedOut(session.timeout()), null);
             }
         });
         live(sessionId).ifPresent(live -> live.setTimeout(deadline, expire));
     }
 
-    /** Applies what can change in a running session. The caller holds the lock. */
-    void reconfigure(Sandbox sandbox) {
-        if (sandbox.status() == Status.RUNNING) {
-            networks.update(sandbox);
-            live(sandbox.sessionId())
-                    .ifPresent(live -> previews.set(live, sandbox.settings().previews()));
-        }
-    }
-
     /** Does nothing to a session that has ended. */
     void stop(String sessionId, StopReason reason, @Nullable Notice notice) {
-        whileUnfinished(sessionId, (sandbox, session) -> end(sandbox, session, reason, notice));
+        whileUnfinished(sessionId, (sandbox, session) -> end(sandbox, session, reason, notice, null));
+    }
+
+    /** @param lifetime null for the sandbox's */
+    void stopWithSnapshot(String sessionId, @Nullable Duration lifetime) {
+        whileUnfinished(sessionId, (sandbox, session) -> end(sandbox, session, StopReason.SNAPSHOT, null, lifetime));
     }
 
     /** The caller holds the lock. */
@@ -170,12 +170,21 @@ final class Lifecycle {
         database.sandboxes().markDeleting(sandbox.id());
         try {
             Optional<LiveSession> live = live(sandbox.sessionId());
-            live.ifPresent(session -> beginStop(session, null));
+            live.ifPresent(session -> sessions.beginStop(session, null));
+            if (database.drives().anyWrittenBy(sandbox.sessionId())) {
+                live.filter(_ -> sandbox.status() == Status.RUNNING)
+                        .ifPresent(session -> shutDownGuest(session, null, true));
+            }
             node.machine().stop(sandbox.sessionId());
             live.ifPresent(session -> session.end(new Notice(null, "the sandbox was deleted")));
             sessions.remove(sandbox.sessionId());
             node.machine().deleteDisk(sandbox.id());
             node.output().delete(sandbox.id());
+            String unrecorded = Snapshot.idFor(sandbox.sessionId());
+            if (sandbox.hasFiles() && database.snapshots().find(unrecorded).isEmpty()) {
+                // A stop may have failed just after making it.
+                node.machine().deleteDisk(unrecorded);
+            }
         } catch (MachineException | IOException e) {
             throw new ApiException(
                     ErrorCode.INTERNAL_ERROR,
@@ -186,6 +195,11 @@ final class Lifecycle {
         database.atomically(() -> {
             node.trails().keep(sandbox);
             database.sandboxes().delete(sandbox.id());
+            database.snapshots()
+                    .startAgeing(
+                            sandbox.id(),
+                            Snapshots.DEFAULT_LIFETIME,
+                            node.clock().instant());
         });
     }
 
@@ -199,28 +213,25 @@ final class Lifecycle {
                         discard(sandbox, session.id());
                     } else if (!adopt(sandbox, session) || session.status() == Status.STOPPING) {
                         StopReason reason = requireNonNullElse(session.stopReason(), StopReason.EXITED);
-                        end(sandbox, session, reason, null);
+                        end(sandbox, session, reason, null, null);
                     } else {
                         scheduleTimeout(session.id());
                     }
                 }));
+        // Not in the background: a server that went on would take these for sandboxes with no files.
+        database.sandboxes().stoppedWithFiles().forEach(this::migrate);
     }
 
     void shutDown() {
-        shuttingDown = true;
         inParallel(
-                List.copyOf(sessions.keySet()),
+                sessions.refuseNew(),
                 id -> stop(id, StopReason.REQUESTED, new Notice(null, "the server was shut down")));
-    }
-
-    boolean isShuttingDown() {
-        return shuttingDown;
     }
 
     /** Returns whether the guest still runs. */
     private boolean adopt(Sandbox sandbox, Session session) {
         try {
-            LiveSession live = register(session, node.machine().describeImage(sandbox.imageId()));
+            LiveSession live = register(session, sandbox.base());
             if (node.machine().inspect(session.id()) == GuestStatus.ENDED) {
                 live.agent().close();
             }
@@ -233,7 +244,7 @@ final class Lifecycle {
                 live.trail()
                         .allowed(AuditTrail.Kind.LIFECYCLE, "session " + session.id() + " was adopted after a restart");
                 networks.reopen(sandbox, live);
-                previews.set(live, sandbox.settings().previews());
+                sessions.reconfigure(sandbox, live);
             }
             return !live.agent().isClosed();
         } catch (MachineException | IOException e) {
@@ -242,38 +253,51 @@ final class Lifecycle {
         }
     }
 
-    private void beginStop(LiveSession live, @Nullable Notice notice) {
-        live.beginStop(notice);
-        networks.close(live.session().id());
-        previews.set(live, Previews.NONE);
+    private LiveSession register(Session session, Base base) throws MachineException {
+        return sessions.register(session, base, notice -> stop(session.id(), StopReason.ERROR, notice));
     }
 
-    private LiveSession register(Session session, Image image) {
-        LiveSession live =
-                new LiveSession(node, session, image, notice -> stop(session.id(), StopReason.ERROR, notice));
-        sessions.put(session.id(), live);
-        return live;
+    /** Makes a snapshot of the disk that a sandbox kept before there were any. */
+    private void migrate(Sandbox sandbox) {
+        try {
+            OptionalLong bytes = node.machine().renameDisk(sandbox.id(), Snapshot.idFor(sandbox.sessionId()));
+            database.atomically(() -> {
+                bytes.ifPresent(size -> snapshots.record(
+                        sandbox, database.sessions().find(sandbox.sessionId()).orElseThrow(), size, false, null));
+                database.sandboxes()
+                        .setStatus(
+                                sandbox.id(), sandbox.sessionId(), sandbox.status(), false, sandbox.statusUpdatedAt());
+            });
+        } catch (MachineException e) {
+            throw ApiException.of("keep the files of sandbox '" + sandbox.name() + "'", e);
+        }
     }
 
-    private void end(Sandbox sandbox, Session session, StopReason reason, @Nullable Notice given) {
-        boolean keepFiles = sandbox.settings().persistent();
+    /** The working disk becomes the snapshot by a change of name, which takes neither time nor room. */
+    private void end(
+            Sandbox sandbox, Session session, StopReason reason, @Nullable Notice given, @Nullable Duration lifetime) {
+        boolean keepFiles = sandbox.settings().persistent() || reason == StopReason.SNAPSHOT;
         String id = session.id();
         Instant asked = node.clock().instant();
         Optional<LiveSession> live = live(id);
-        live.ifPresent(running -> beginStop(running, given));
+        live.ifPresent(running -> sessions.beginStop(running, given));
         database.atomically(() -> {
             database.sessions().markStopping(id, reason, asked);
             database.sandboxes().setStatus(sandbox.id(), id, Status.STOPPING, true, asked);
         });
-        Notice notice =
-                live.isPresent() && reason != StopReason.EXITED ? shutDownGuest(live.get(), given, keepFiles) : given;
+        Notice notice = live.isPresent() && reason != StopReason.EXITED
+                ? shutDownGuest(
+                        live.get(), given, keepFiles || database.drives().anyWrittenBy(id))
+                : given;
 
         GuestEnding ending;
+        OptionalLong savedBytes;
         try {
             ending = node.machine().stop(id);
             if (!keepFiles) {
                 node.machine().deleteDisk(sandbox.id());
             }
+            savedBytes = node.machine().renameDisk(sandbox.id(), Snapshot.idFor(id));
         } catch (MachineException e) {
             throw new ApiException(
                     ErrorCode.INTERNAL_ERROR,
@@ -293,7 +317,10 @@ final class Lifecycle {
                     .forEach(command -> database.commands()
                             .finish(command.id(), new Command.Outcome(RunningCommand.KILLED, now, last)));
             database.sessions().markEnded(id, status, lastReason, last, cpu, now);
-            database.sandboxes().setStatus(sandbox.id(), id, status, keepFiles, now);
+            database.sandboxes().setStatus(sandbox.id(), id, status, false, now);
+            database.drives().detachAll(id, now);
+            savedBytes.ifPresent(
+                    bytes -> snapshots.record(sandbox, session, bytes, reason == StopReason.SNAPSHOT, lifetime));
             database.sandboxes()
                     .addUsage(sandbox.id(), cpu, Duration.between(requireNonNullElse(session.startedAt(), now), now));
         });
@@ -306,6 +333,7 @@ final class Lifecycle {
                                         id,
                                         last == null ? lastReason.name().toLowerCase(Locale.ROOT) : last.message()));
         sessions.remove(id);
+        snapshots.evict(sandbox);
     }
 
     /** Returns the notice for the session, which says so if files may have been lost. */
@@ -349,15 +377,18 @@ final class Lifecycle {
     private String discard(Sandbox sandbox, String sessionId) {
         try {
             live(sessionId).ifPresent(live -> {
-                beginStop(live, null);
+                sessions.beginStop(live, null);
                 live.end(null);
             });
             String console = node.machine().stop(sessionId).console();
-            if (sandbox.hasFiles()) {
-                database.sessions().delete(sessionId);
-            } else {
+            if (sandbox.status() == Status.PENDING) {
                 delete(sandbox);
+                return console;
             }
+            if (!sandbox.hasFiles()) {
+                node.machine().deleteDisk(sandbox.id());
+            }
+            database.sessions().delete(sessionId);
             return console;
         } catch (MachineException e) {
             throw new ApiException(

@@ -11,9 +11,11 @@ import dev.glovebox.gateway.policy.NetworkPolicy;
 import dev.glovebox.gateway.policy.Permissions;
 import dev.glovebox.machine.LinkSocket;
 import dev.glovebox.machine.MachineException;
+import dev.glovebox.sandboxes.agent.Agent;
 import dev.glovebox.sandboxes.agent.GuestError;
 import dev.glovebox.sandboxes.audit.AuditTrail;
 import dev.glovebox.store.MasterKey;
+import dev.glovebox.store.Project;
 import dev.glovebox.store.Sandbox;
 import java.io.IOException;
 import java.time.Duration;
@@ -22,6 +24,8 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -100,6 +104,36 @@ final class Networks {
         }
     }
 
+    /** Until the next {@link #update}. */
+    void widen(Sandbox sandbox, UnaryOperator<NetworkPolicy> change) {
+        try {
+            requireNonNull(attachments.get(sandbox.sessionId())).refresh(change.apply(policies.of(sandbox)));
+        } catch (IllegalArgumentException e) {
+            throw new ApiException(ErrorCode.BAD_REQUEST, "source: " + e.getMessage(), e);
+        }
+    }
+
+    /** For a helper sandbox, which may reach what the project's ceiling allows. */
+    SandboxNetwork openForJob(String guestId, Project project, Agent agent, Consumer<String> onDenial)
+            throws MachineException, IOException {
+        agent.setBlocks(GuestTrust.blocks("", gateway.authorities()));
+        return attach(
+                guestId,
+                permissions(project, NetworkPolicy.ALLOW_ALL),
+                newAuthority().join(),
+                new Gateway.Owner() {
+                    @Override
+                    public void record(NetworkEvent event) {
+                        event.denial().ifPresent(onDenial);
+                    }
+
+                    @Override
+                    public CompletableFuture<String> identityToken(String audience) {
+                        return CompletableFuture.failedFuture(new IllegalStateException("it has no rules"));
+                    }
+                });
+    }
+
     void close(String sessionId) {
         Attachment attachment = attachments.remove(sessionId);
         if (attachment != null) {
@@ -112,6 +146,25 @@ final class Networks {
         // Listed first, so that a change to the project either finds it or is read by it.
         attachments.put(live.session().id(), attachment);
         attachment.connect(authority);
+    }
+
+    private SandboxNetwork attach(
+            String guestId, Permissions permissions, CertificateAuthority authority, Gateway.Owner owner)
+            throws MachineException {
+        Map<LinkSocket, Integer> link = node.machine().openLink(guestId);
+        return gateway.attach(
+                new Gateway.Sockets(
+                        requireNonNull(link.get(LinkSocket.CONNECTIONS)),
+                        requireNonNull(link.get(LinkSocket.DATAGRAMS)),
+                        requireNonNull(link.get(LinkSocket.PACKETS))),
+                permissions,
+                authority,
+                owner);
+    }
+
+    private Permissions permissions(Project owner, NetworkPolicy policy) {
+        ProjectNetwork project = policies.of(owner);
+        return new Permissions(policy, project.ceiling(), project.openedRanges());
     }
 
     private void followProjects() {
@@ -142,23 +195,14 @@ final class Networks {
         }
 
         synchronized void connect(CertificateAuthority authority) throws MachineException {
-            Permissions permissions = permissions();
-            Map<LinkSocket, Integer> link = node.machine().openLink(sessionId);
-            network = gateway.attach(
-                    new Gateway.Sockets(
-                            requireNonNull(link.get(LinkSocket.CONNECTIONS)),
-                            requireNonNull(link.get(LinkSocket.DATAGRAMS)),
-                            requireNonNull(link.get(LinkSocket.PACKETS))),
-                    permissions,
-                    authority,
-                    this);
+            network = attach(sessionId, permissions(sandbox.project(), policy), authority, this);
         }
 
         /** @param next null if only the project has changed */
         synchronized void refresh(@Nullable NetworkPolicy next) {
             policy = requireNonNullElse(next, policy);
             if (network != null) {
-                network.update(permissions());
+                network.update(permissions(sandbox.project(), policy));
             }
         }
 
@@ -167,11 +211,6 @@ final class Networks {
                 network.close();
             }
             network = null;
-        }
-
-        private Permissions permissions() {
-            ProjectNetwork project = policies.of(sandbox.project());
-            return new Permissions(policy, project.ceiling(), project.openedRanges());
         }
 
         @Override

@@ -6,8 +6,6 @@ import static java.util.Objects.requireNonNullElse;
 import dev.glovebox.gateway.Gateway;
 import dev.glovebox.gateway.policy.NetworkPolicy;
 import dev.glovebox.machine.GuestLimits;
-import dev.glovebox.machine.Image;
-import dev.glovebox.machine.ImageName;
 import dev.glovebox.machine.Machine;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.sandboxes.audit.AuditTrail;
@@ -22,6 +20,7 @@ import dev.glovebox.store.Sandbox;
 import dev.glovebox.store.SandboxSettings;
 import dev.glovebox.store.SandboxTable;
 import dev.glovebox.store.Session;
+import dev.glovebox.store.Snapshot;
 import dev.glovebox.store.Status;
 import dev.glovebox.store.StopReason;
 import java.io.IOException;
@@ -29,6 +28,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
@@ -59,6 +59,11 @@ public final class Sandboxes {
             return session;
         }
 
+        /** The one that the session ended with. */
+        public Optional<Snapshot> snapshot() {
+            return database.snapshots().find(Snapshot.idFor(session.id()));
+        }
+
         public NetworkPolicy policy() {
             return policies.of(sandbox);
         }
@@ -69,14 +74,25 @@ public final class Sandboxes {
     private final Node node;
     private final Database database;
     private final Lifecycle lifecycle;
-    private final ImagePreparation images;
+    private final Sessions sessions;
+    private final Workshop workshop;
+    private final Snapshots snapshots;
+    private final SnapshotArchives archives;
+    private final Drives drives;
+    private final CustomImages images;
     private final Policies policies;
     private final IdentityTokens identities;
     private final PreviewRoutes previews = new PreviewRoutes();
 
     /** Adopts or clears away whatever an earlier server left. */
     public Sandboxes(
-            Machine machine, Gateway gateway, Database database, Path directory, Limits limits, InstantSource clock)
+            Machine machine,
+            Gateway gateway,
+            Database database,
+            Path directory,
+            Limits limits,
+            StorageSettings storage,
+            InstantSource clock)
             throws IOException {
         MasterKey key = MasterKey.in(directory);
         this.node = new Node(
@@ -90,12 +106,38 @@ public final class Sandboxes {
                 clock,
                 new Timers(clock));
         this.database = database;
-        this.images = new ImagePreparation(machine);
         this.policies = new Policies(database, key);
         this.identities = new IdentityTokens(database, key, clock);
-        this.lifecycle = new Lifecycle(node, new Networks(node, gateway, policies, key, identities), previews);
+        Networks networks = new Networks(node, gateway, policies, key, identities);
+        ImagePreparation builtIn = new ImagePreparation(machine);
+        LooseDisks disks = new LooseDisks(node);
+        this.sessions = new Sessions(node, networks, previews);
+        this.workshop = new Workshop(node, networks, builtIn);
+        this.snapshots = new Snapshots(node, disks);
+        this.archives = new SnapshotArchives(node, snapshots, workshop, builtIn, disks);
+        this.images = new CustomImages(node, storage, builtIn, workshop, disks);
+        this.drives = new Drives(node, storage.maxDriveSize(), disks, sessions::find);
+        this.lifecycle = new Lifecycle(node, networks, sessions, snapshots, new Boot(node, networks, drives));
+        disks.recover();
         lifecycle.recover();
-        node.timers().every(SWEEP_PERIOD, node.trails()::sweep);
+        List.<Runnable>of(node.trails()::sweep, snapshots::expire, images::sweep)
+                .forEach(sweep -> node.timers().every(SWEEP_PERIOD, sweep));
+    }
+
+    public Snapshots snapshots() {
+        return snapshots;
+    }
+
+    public SnapshotArchives archives() {
+        return archives;
+    }
+
+    public Drives drives() {
+        return drives;
+    }
+
+    public CustomImages images() {
+        return images;
     }
 
     public SandboxSettings defaults() {
@@ -110,35 +152,41 @@ public final class Sandboxes {
                 SandboxSettings.NetworkMode.ALLOW_ALL);
     }
 
-    /**
-     * @param requestedName null for a generated one
-     * @param policy null for the project's default
-     */
-    public View create(
-            Project project,
-            @Nullable String requestedName,
-            ImageName imageName,
-            SandboxSettings requested,
-            @Nullable NetworkPolicy policy) {
-        SandboxSettings settings = policies.apply(project, requested, policy);
-        String name = requestedName != null ? requestedName : "sandbox-" + Ids.randomHex(8);
+    public View create(Project project, NewSandbox request) {
+        String name = requireNonNullElse(request.name(), "sandbox-" + Ids.randomHex(8));
         Checks.name(name);
+        SandboxSettings settings = policies.apply(project, request.settings(), request.policy());
         Checks.settings(settings, node.limits());
-        Image image = images.prepare(imageName);
-        try (var _ = lifecycle.lock(project, name)) {
-            if (database.sandboxes().find(project, name).isPresent()) {
-                throw new ApiException(
-                        ErrorCode.SANDBOX_ALREADY_EXISTS, "this project has a sandbox named '" + name + "' already");
+        requireFree(project, name);
+        if (request.snapshotId() != null) {
+            return create(project, name, settings, Origin.of(snapshots.use(project, request.snapshotId())), null);
+        }
+        try {
+            return create(project, name, settings, images.resolve(project, request.image(), false), request.source());
+        } catch (ApiException e) {
+            // The image was unpacked before the server's isolation changed, or has just been replaced.
+            if (e.getCause() instanceof MachineException cause
+                    && (cause.kind() == MachineException.Kind.OTHER_KERNEL
+                            || cause.kind() == MachineException.Kind.NO_DISK)) {
+                return create(
+                        project, name, settings, images.resolve(project, request.image(), true), request.source());
             }
+            throw e;
+        }
+    }
+
+    private View create(
+            Project project, String name, SandboxSettings settings, Origin origin, @Nullable Source source) {
+        try (var _ = lifecycle.lock(project, name)) {
+            requireFree(project, name);
             Instant now = node.clock().instant();
             lifecycle.boot(
                     new Sandbox(
                             Ids.next("box", now),
                             project,
                             name,
-                            imageName.reference(),
-                            image.id(),
-                            image.directory(),
+                            origin.base(),
+                            origin.snapshotId(),
                             settings,
                             false,
                             Ids.next("sbx", now),
@@ -148,10 +196,25 @@ public final class Sandboxes {
                             now,
                             Duration.ZERO,
                             Duration.ZERO),
-                    image);
+                    origin,
+                    source);
             View view = get(project, name);
             recordNetwork(view, true, Previews.NONE);
             return view;
+        }
+    }
+
+    private void requireFree(Project project, String name) {
+        if (database.sandboxes().find(project, name).isPresent()) {
+            throw new ApiException(
+                    ErrorCode.SANDBOX_ALREADY_EXISTS, "this project has a sandbox named '" + name + "' already");
+        }
+    }
+
+    /** As it is once any stop that has begun has saved its files. */
+    public View settled(Project project, String name) {
+        try (var _ = lifecycle.lock(project, name)) {
+            return get(project, name);
         }
     }
 
@@ -215,7 +278,7 @@ public final class Sandboxes {
                 return new Resumed(view, false);
             }
             beforeBoot.run();
-            if (database.sandboxes().beingDeleted().contains(view.sandbox())) {
+            if (database.sandboxes().isBeingDeleted(view.sandbox().id())) {
                 // What it wrote would be lost when the deletion is finished.
                 throw new ApiException(
                         ErrorCode.SANDBOX_START_FAILED, "sandbox '" + name + "' is partly deleted; delete it again");
@@ -223,22 +286,14 @@ public final class Sandboxes {
             // Its guest has just died, or an earlier stop failed part of the way.
             lifecycle.stop(sessionId, requireNonNullElse(view.session().stopReason(), StopReason.EXITED), null);
             view = get(project, name);
-            if (!view.sandbox().hasFiles()) {
+            String snapshotId = view.sandbox().currentSnapshotId();
+            if (snapshotId == null) {
                 throw new ApiException(
                         ErrorCode.SNAPSHOT_NOT_FOUND,
                         "sandbox '" + name + "' was not persistent, so it has no files to resume from"
                                 + because(view.session()));
             }
-            try {
-                lifecycle.boot(
-                        view.sandbox(),
-                        node.machine().describeImage(view.sandbox().imageId()));
-            } catch (MachineException e) {
-                throw new ApiException(
-                        ErrorCode.SANDBOX_START_FAILED,
-                        "cannot start sandbox '%s': %s".formatted(name, e.getMessage()),
-                        e);
-            }
+            lifecycle.boot(view.sandbox(), Origin.of(snapshots.use(project, snapshotId)), null);
             return new Resumed(get(project, name), true);
         }
     }
@@ -247,9 +302,14 @@ public final class Sandboxes {
      * Resources and the timeout apply from the next session; the policy and the ports are in force when this returns.
      *
      * @param policy null to keep it
+     * @param snapshotId what the next session starts from; null to keep that
      */
     public View update(
-            Project project, String name, UnaryOperator<SandboxSettings> change, @Nullable NetworkPolicy policy) {
+            Project project,
+            String name,
+            UnaryOperator<SandboxSettings> change,
+            @Nullable NetworkPolicy policy,
+            @Nullable String snapshotId) {
         try (var _ = lifecycle.lock(project, name)) {
             Sandbox sandbox = get(project, name).sandbox();
             SandboxSettings settings = change.apply(sandbox.settings());
@@ -262,11 +322,23 @@ public final class Sandboxes {
                         .denied(AuditTrail.Kind.POLICY, "project ceiling", Policies.describe(requireNonNull(policy)));
                 throw e;
             }
+            if (!settings.storage().mounts().equals(sandbox.settings().storage().mounts())) {
+                settings.storage().mounts().forEach(mount -> drives.get(project, mount.drive()));
+            }
+            if (snapshotId != null) {
+                database.sandboxes()
+                        .setCurrentSnapshot(
+                                sandbox.id(), snapshots.use(project, snapshotId).id());
+                node.trails().of(sandbox.id()).allowed(AuditTrail.Kind.LIFECYCLE, "rolled back to " + snapshotId);
+            }
             database.sandboxes()
                     .setSettings(sandbox.id(), settings, node.clock().instant());
             View view = get(project, name);
             recordNetwork(view, policy != null, sandbox.settings().previews());
-            lifecycle.reconfigure(view.sandbox());
+            sessions.find(sandbox.sessionId())
+                    .filter(_ -> sandbox.status() == Status.RUNNING)
+                    .ifPresent(live -> sessions.reconfigure(view.sandbox(), live));
+            snapshots.evict(view.sandbox());
             return view;
         }
     }
@@ -288,7 +360,7 @@ public final class Sandboxes {
 
     public View setNetwork(View view, NetworkPolicy policy) {
         running(view);
-        return update(view.sandbox().project(), view.sandbox().name(), UnaryOperator.identity(), policy);
+        return update(view.sandbox().project(), view.sandbox().name(), UnaryOperator.identity(), policy, null);
     }
 
     public View stop(View view) {
@@ -296,11 +368,32 @@ public final class Sandboxes {
         return session(view.sandbox().project(), view.session().id());
     }
 
+    /**
+     * Ends the session with a snapshot, whether or not its sandbox is persistent.
+     *
+     * @param lifetimeMillis 0 for ever; null for the sandbox's
+     */
+    public View snapshot(View view, @Nullable Long lifetimeMillis) {
+        Checks.lifetime("expiration", lifetimeMillis);
+        running(view);
+        lifecycle.stopWithSnapshot(
+                view.session().id(), lifetimeMillis == null ? null : Duration.ofMillis(lifetimeMillis));
+        View ended = session(view.sandbox().project(), view.session().id());
+        if (ended.snapshot().filter(Snapshot::manual).isEmpty()) {
+            // Something else stopped it first.
+            running(ended);
+        }
+        return ended;
+    }
+
     /** Returns the sandbox as it was last. */
-    public View delete(Project project, String name) {
+    public View delete(Project project, String name, boolean withOrphanSnapshots) {
         try (var _ = lifecycle.lock(project, name)) {
             View view = get(project, name);
             lifecycle.delete(view.sandbox());
+            if (withOrphanSnapshots) {
+                snapshots.deleteOrphansOf(view.sandbox());
+            }
             return view;
         }
     }
@@ -330,13 +423,18 @@ public final class Sandboxes {
         return identities;
     }
 
-    /** Stops every session, keeping the files of persistent sandboxes, and refuses new ones. */
-    public void shutDown() {
-        lifecycle.shutDown();
+    /** Refuses new sessions, and either stops the others, saving the persistent ones, or leaves them to the next server. */
+    public void shutDown(boolean keepRunning) {
+        workshop.close();
+        if (keepRunning) {
+            sessions.refuseNew();
+        } else {
+            lifecycle.shutDown();
+        }
     }
 
     public boolean isShuttingDown() {
-        return lifecycle.isShuttingDown();
+        return sessions.isShuttingDown();
     }
 
     private void recordNetwork(View view, boolean newPolicy, Previews before) {

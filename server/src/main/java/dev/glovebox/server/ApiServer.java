@@ -81,6 +81,10 @@ public final class ApiServer {
                                 .toString());
             });
             Router router = new Router(config.routes, tokens, throttle);
+            // Before the routes that take a name in the same place.
+            new SnapshotRoutes(sandboxes).register(router);
+            new DriveRoutes(sandboxes.drives()).register(router);
+            new ImageRoutes(sandboxes.images()).register(router);
             new SandboxRoutes(sandboxes, previews).register(router);
             new AuditRoutes(sandboxes).register(router);
             new CommandRoutes(sandboxes).register(router);

@@ -9,6 +9,7 @@ import dev.glovebox.store.Project;
 import dev.glovebox.store.Token;
 import io.javalin.http.Context;
 import jakarta.servlet.http.HttpServletResponse;
+import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -19,6 +20,12 @@ import org.eclipse.jetty.ee10.servlet.ServletContextRequest;
 
 /** One authenticated request. */
 final class Call {
+    private static final long MAX_DRAINED_BYTES = 4L << 30;
+
+    interface BodyReader<T> {
+        T read(InputStream body) throws IOException;
+    }
+
     private final Context context;
     private final Token token;
 
@@ -70,7 +77,25 @@ final class Call {
         return body;
     }
 
-    InputStream bodyStream() throws IOException {
+    /** After a refusal the rest is read: a client that is still sending would see a broken connection, and not why. */
+    <T> T consumeBody(BodyReader<T> reader) throws IOException {
+        InputStream body = new FilterInputStream(bodyStream()) {
+            @Override
+            public void close() {}
+        };
+        try {
+            return reader.read(body);
+        } catch (ApiException e) {
+            try {
+                body.skipNBytes(MAX_DRAINED_BYTES);
+            } catch (IOException _) {
+                // It has ended.
+            }
+            throw e;
+        }
+    }
+
+    private InputStream bodyStream() throws IOException {
         return context.req().getInputStream();
     }
 

@@ -2,7 +2,6 @@ package dev.glovebox.server;
 
 import static io.javalin.http.HandlerType.POST;
 
-import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.GuestFiles;
 import dev.glovebox.sandboxes.Sandboxes;
 import java.io.IOException;
@@ -12,7 +11,6 @@ import java.io.OutputStream;
 /** A session's files. */
 final class FileRoutes {
     private static final String FILES = SandboxRoutes.SESSION + "/fs";
-    private static final long MAX_DRAINED_BYTES = 4L << 30;
 
     private final Sandboxes sandboxes;
 
@@ -27,14 +25,10 @@ final class FileRoutes {
     }
 
     private void write(Call call) throws IOException {
-        InputStream body = call.bodyStream();
-        try {
+        call.reply(call.consumeBody(body -> {
             files(call).unpack(call.header("x-cwd").orElse(""), body);
-        } catch (ApiException e) {
-            drain(body);
-            throw e;
-        }
-        call.reply(Wire.object());
+            return Wire.object();
+        }));
     }
 
     private void read(Call call) throws IOException {
@@ -58,14 +52,5 @@ final class FileRoutes {
 
     private GuestFiles files(Call call) {
         return sandboxes.files(SandboxRoutes.session(sandboxes, call));
-    }
-
-    /** A client that is still sending would see a broken connection, and not the answer that tells it to resume. */
-    private static void drain(InputStream body) {
-        try {
-            body.skipNBytes(MAX_DRAINED_BYTES);
-        } catch (IOException _) {
-            // It has ended.
-        }
     }
 }

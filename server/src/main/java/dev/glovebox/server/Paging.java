@@ -41,7 +41,7 @@ final class Paging {
     }
 
     private static Page.Position position(String cursor) {
-        if (!cursor.matches("[\\w-]{1,128}\\.[a-z]{3}_\\w{28}")) {
+        if (!cursor.matches("[\\w-]{1,128}\\.[a-z]{3,5}_\\w{28}")) {
             throw ApiException.badRequest("cursor must be the 'next' of an earlier page");
         }
         return new Page.Position(cursor.substring(0, cursor.indexOf('.')), cursor.substring(cursor.indexOf('.') + 1));

@@ -15,6 +15,8 @@ import io.javalin.http.HandlerType;
 import io.javalin.http.HttpResponseException;
 import java.io.IOException;
 import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -108,9 +110,14 @@ final class Router {
             Call.abort(context, cause);
             return;
         }
-        ApiException failure = cause instanceof ApiException known
+        ApiException failure = cause instanceof ApiException known && known.code() != ErrorCode.INTERNAL_ERROR
                 ? known
-                : new ApiException(ErrorCode.INTERNAL_ERROR, "the server failed; its log has the cause");
+                : isDiskFull(cause)
+                        ? new ApiException(ErrorCode.HOST_FULL, "the host is full: its disk has no space left")
+                        : cause instanceof ApiException known
+                                ? known
+                                : new ApiException(
+                                        ErrorCode.INTERNAL_ERROR, "the server failed; its log has the cause");
         if (failure.code() == ErrorCode.INTERNAL_ERROR) {
             LOG.error("{} {} failed", context.method(), context.endpoint().path, cause);
         }
@@ -129,6 +136,11 @@ final class Router {
                         .getBytes(UTF_8));
     }
 
+    private static boolean isDiskFull(Throwable failure) {
+        return Stream.iterate(failure, Objects::nonNull, Throwable::getCause)
+                .anyMatch(cause -> String.valueOf(cause.getMessage()).matches("(?is).*(SQLITE_FULL|no space left).*"));
+    }
+
     /** Clients repeat a request after any 5xx, so a failure that had an effect, or would recur, is a 4xx. */
     static int status(ErrorCode code) {
         return switch (code) {
@@ -138,14 +150,20 @@ final class Router {
                     EXECUTABLE_NOT_FOUND,
                     COMMAND_NOT_STARTED,
                     COMMAND_STDIN_UNAVAILABLE,
+                    DRIVE_NOT_INITIALIZED,
                     FILE_ERROR -> 400;
             case UNAUTHORIZED -> 401;
             case FORBIDDEN -> 403;
             case NOT_FOUND, FILE_NOT_FOUND -> 404;
-            case SANDBOX_ALREADY_EXISTS -> 409;
+            case SANDBOX_ALREADY_EXISTS, DRIVE_ALREADY_EXISTS, DRIVE_ATTACHED -> 409;
             case SANDBOX_STOPPED, SNAPSHOT_NOT_FOUND -> 410;
             case TOO_LARGE -> 413;
-            case SANDBOX_START_FAILED, SANDBOX_STOPPING, SANDBOX_UNREACHABLE, LIMIT_REACHED -> 422;
+            case SANDBOX_START_FAILED,
+                    SANDBOX_STOPPING,
+                    SANDBOX_UNREACHABLE,
+                    SOURCE_FAILED,
+                    IMAGE_FAILED,
+                    LIMIT_REACHED -> 422;
             case RATE_LIMITED, HOST_FULL -> 429;
             case INTERNAL_ERROR -> 500;
             case SHUTTING_DOWN -> 503;

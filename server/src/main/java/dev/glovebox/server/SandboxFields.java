@@ -1,12 +1,17 @@
 package dev.glovebox.server;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.glovebox.gateway.policy.NetworkPolicy;
 import dev.glovebox.machine.GuestLimits;
 import dev.glovebox.machine.ImageName;
 import dev.glovebox.sandboxes.ApiException;
-import dev.glovebox.sandboxes.ErrorCode;
+import dev.glovebox.sandboxes.NewSandbox;
+import dev.glovebox.sandboxes.Sandboxes;
 import dev.glovebox.store.Previews;
+import dev.glovebox.store.Sandbox;
 import dev.glovebox.store.SandboxSettings;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
@@ -14,21 +19,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads the fields that create and update a sandbox, and refuses by name those that this server cannot honour. */
 final class SandboxFields {
-    private static final String NO_SNAPSHOTS = "this server keeps each sandbox's latest files, and has no snapshots";
-
     private static final Map<String, String> UNSUPPORTED = new TreeMap<>(Map.of(
-            "source",
-            "write the files after creating the sandbox",
             "networkId",
             "the operator opens private ranges with --allow-private",
             "credentials",
             "broker them with a transform rule in networkPolicy",
-            "mounts",
-            "this server has no drives",
-            "keepLastSnapshots",
-            NO_SNAPSHOTS,
-            "currentSnapshotId",
-            NO_SNAPSHOTS,
             "failoverRegions",
             "this server is the one region " + Wire.REGION,
             "expiryNotificationLeadTime",
@@ -36,30 +31,55 @@ final class SandboxFields {
 
     private SandboxFields() {}
 
-    static ImageName image(Fields body, ImageName fallback) {
-        Optional<String> image = body.text("image");
-        Optional<String> runtime = body.text("runtime");
-        if (image.isPresent() && runtime.isPresent()) {
+    static NewSandbox create(Fields body, ImageName defaultImage, SandboxSettings defaults) {
+        body.refuse("currentSnapshotId", "give a source of the type snapshot");
+        String snapshotId = StorageFields.snapshotId(body);
+        if (snapshotId != null && body.asksFor("image")) {
+            throw ApiException.badRequest("give image or a snapshot as the source, not both");
+        }
+        return new NewSandbox(
+                body.text("name").orElse(null),
+                image(body).orElse(defaultImage.reference()),
+                snapshotId,
+                StorageFields.fetched(body),
+                apply(body, defaults),
+                policy(body));
+    }
+
+    static NewSandbox fork(Fields body, Sandboxes.View source) {
+        List.of("source", "currentSnapshotId")
+                .forEach(name -> body.refuse(name, "a fork starts from its sandbox's current snapshot"));
+        Sandbox sandbox = source.sandbox();
+        if (sandbox.currentSnapshotId() != null
+                && !image(body).orElse(sandbox.image()).equals(sandbox.image())) {
+            throw body.unsupported("image", "a fork starts from its sandbox's current snapshot, which has its own");
+        }
+        return new NewSandbox(
+                body.text("name").orElse(null),
+                image(body).orElse(sandbox.image()),
+                sandbox.currentSnapshotId(),
+                null,
+                apply(body, sandbox.settings().forFork()),
+                requireNonNullElse(policy(body), source.policy()));
+    }
+
+    static void requireOwnRegion(Fields body) {
+        if (!body.text("region").orElse(Wire.REGION).equals(Wire.REGION)) {
+            throw body.unsupported("region", "this server is the one region " + Wire.REGION);
+        }
+    }
+
+    private static Optional<String> image(Fields body) {
+        if (body.asksFor("image") && body.asksFor("runtime")) {
             throw ApiException.badRequest("give image or runtime, not both");
         }
-        try {
-            return image.or(() -> runtime).map(ImageName::of).orElse(fallback);
-        } catch (IllegalArgumentException e) {
-            throw new ApiException(
-                    ErrorCode.NOT_FOUND, (image.isPresent() ? "image: " : "runtime: ") + e.getMessage(), e);
-        }
+        return body.text("image").or(() -> body.text("runtime"));
     }
 
     /** What is absent stays as it is. */
     static SandboxSettings apply(Fields body, SandboxSettings base) {
         UNSUPPORTED.forEach(body::refuse);
-        // 0 means never, which is how long files are kept.
-        if (body.count("snapshotExpiration").orElse(0L) != 0) {
-            throw body.unsupported("snapshotExpiration", NO_SNAPSHOTS);
-        }
-        if (!body.text("region").orElse(Wire.REGION).equals(Wire.REGION)) {
-            throw body.unsupported("region", "this server is the one region " + Wire.REGION);
-        }
+        requireOwnRegion(body);
         Optional<Fields> resources = body.object("resources");
         Optional<Integer> vcpus = resources.flatMap(fields -> fields.smallCount("vcpus"));
         Optional<Integer> memory = resources.flatMap(fields -> fields.smallCount("memory"));
@@ -79,7 +99,8 @@ final class SandboxFields {
                                 .map(base.previews()::withPorts)
                                 .orElse(base.previews())
                                 .routes(),
-                        body.flag("privatePorts").orElse(base.previews().needToken())));
+                        body.flag("privatePorts").orElse(base.previews().needToken())),
+                StorageFields.apply(body, base.storage()));
     }
 
     static @Nullable NetworkPolicy policy(Fields body) {

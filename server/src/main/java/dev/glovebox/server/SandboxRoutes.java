@@ -10,7 +10,6 @@ import dev.glovebox.machine.ImageName;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
 import dev.glovebox.sandboxes.Sandboxes;
-import dev.glovebox.store.SandboxSettings;
 import dev.glovebox.store.SandboxTable;
 import dev.glovebox.store.Status;
 import java.io.IOException;
@@ -42,20 +41,19 @@ final class SandboxRoutes {
         router.add(POST, "/v3/sandboxes", Scope.MANAGE, call -> create(call, ImageName.UNIVERSAL));
         router.add(GET, "/v2/sandboxes", Scope.READ, this::list);
         router.add(GET, SANDBOX, Scope.READ, this::get);
+        router.add(POST, SANDBOX + "/fork", Scope.MANAGE, this::fork);
         router.add(PATCH, SANDBOX, Scope.MANAGE, this::update);
         router.add(
                 DELETE,
                 SANDBOX,
                 Scope.MANAGE,
-                call -> call.reply(
-                        Wire.of("sandbox", Wire.sandbox(sandboxes.delete(call.project(), call.path("name"))))));
+                call -> call.reply(Wire.of(
+                        "sandbox",
+                        Wire.sandbox(sandboxes.delete(
+                                call.project(), call.path("name"), call.queryFlag("deleteOrphanSnapshots"))))));
 
         router.add(GET, SESSION, Scope.READ, call -> call.reply(sessionAndRoutes(session(sandboxes, call))));
-        router.add(
-                POST,
-                SESSION + "/stop",
-                Scope.MANAGE,
-                call -> call.reply(sandboxAndSession(sandboxes.stop(session(sandboxes, call)))));
+        router.add(POST, SESSION + "/stop", Scope.MANAGE, this::stop);
         router.add(POST, SESSION + "/extend-timeout", Scope.MANAGE, this::extendTimeout);
         router.add(
                 POST,
@@ -72,9 +70,6 @@ final class SandboxRoutes {
 
     private static void registerUnsupported(Router router) {
         Map<String, List<String>> features = Map.of(
-                "snapshots", List.of("/v2/sandboxes/snapshots", "/v2/sandboxes/snapshots/*", SESSION + "/snapshot"),
-                "drives", List.of("/v2/sandboxes/drives", "/v2/sandboxes/drives/*", "/v1/drives", "/v1/drives/*"),
-                "forks", List.of(SANDBOX + "/fork"),
                 "interactive shells", List.of(SESSION + "/interactive"),
                 "the v1 API of @vercel/sandbox 1.x", List.of("/v1/sandboxes", "/v1/sandboxes/*"));
         features.forEach((feature, paths) -> paths.forEach(path -> List.of(GET, POST, DELETE)
@@ -85,13 +80,21 @@ final class SandboxRoutes {
 
     private void create(Call call, ImageName defaultImage) throws IOException {
         Fields body = call.body();
-        SandboxSettings settings = SandboxFields.apply(body, sandboxes.defaults());
+        call.reply(sandboxAndSession(
+                sandboxes.create(call.project(), SandboxFields.create(body, defaultImage, sandboxes.defaults()))));
+    }
+
+    private void fork(Call call) throws IOException {
+        Fields body = call.body();
         call.reply(sandboxAndSession(sandboxes.create(
-                call.project(),
-                body.text("name").orElse(null),
-                SandboxFields.image(body, defaultImage),
-                settings,
-                SandboxFields.policy(body))));
+                call.project(), SandboxFields.fork(body, sandboxes.settled(call.project(), call.path("name"))))));
+    }
+
+    private void stop(Call call) {
+        Sandboxes.View view = sandboxes.stop(session(sandboxes, call));
+        ObjectNode json = sandboxAndSession(view);
+        view.snapshot().ifPresent(snapshot -> json.set("snapshot", SnapshotRoutes.json(snapshot)));
+        call.reply(json);
     }
 
     private void get(Call call) {
@@ -104,13 +107,13 @@ final class SandboxRoutes {
 
     private void update(Call call) throws IOException {
         Fields body = call.body();
-        List.of("image", "runtime")
-                .forEach(name -> body.refuse(name, "a sandbox keeps the image that it was created with"));
+        List.of("image", "runtime", "source").forEach(name -> body.refuse(name, "it is only for a new sandbox"));
         Sandboxes.View view = sandboxes.update(
                 call.project(),
                 call.path("name"),
                 settings -> SandboxFields.apply(body, settings),
-                SandboxFields.policy(body));
+                SandboxFields.policy(body),
+                body.text("currentSnapshotId").orElse(null));
         call.reply(withRoutes(Wire.of("sandbox", Wire.sandbox(view)), view));
     }
 
@@ -119,7 +122,9 @@ final class SandboxRoutes {
             case "createdAt" -> SandboxTable.Order.CREATED_AT;
             case "name" -> SandboxTable.Order.NAME;
             case "statusUpdatedAt" -> SandboxTable.Order.STATUS_UPDATED_AT;
-            default -> throw ApiException.badRequest("sortBy must be createdAt, name or statusUpdatedAt");
+            case "currentSnapshotId" -> SandboxTable.Order.CURRENT_SNAPSHOT_ID;
+            default ->
+                throw ApiException.badRequest("sortBy must be createdAt, name, statusUpdatedAt or currentSnapshotId");
         };
         SandboxTable.Filter filter = new SandboxTable.Filter(
                 call.query("namePrefix").orElse(""),

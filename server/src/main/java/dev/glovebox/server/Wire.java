@@ -12,9 +12,12 @@ import dev.glovebox.store.Sandbox;
 import dev.glovebox.store.SandboxSettings;
 import dev.glovebox.store.Session;
 import dev.glovebox.store.Status;
+import dev.glovebox.store.StopReason;
+import dev.glovebox.store.Storage;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Locale;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Vercel's response shapes. An absent value is left out, because the JavaScript client rejects null. */
@@ -48,8 +51,16 @@ final class Wire {
                 .put("timeout", settings.timeoutMillis())
                 .put("totalActiveCpuDurationMs", sandbox.totalCpu().toMillis())
                 .put("totalDurationMs", sandbox.totalDuration().toMillis())
-                .put(ImageName.of(sandbox.image()).isRuntime() ? "runtime" : "image", sandbox.image());
+                .put(
+                        ImageName.find(sandbox.image())
+                                        .filter(ImageName::isRuntime)
+                                        .isPresent()
+                                ? "runtime"
+                                : "image",
+                        sandbox.image());
         settings.tags().forEach(json.putObject("tags")::put);
+        put(json, "currentSnapshotId", sandbox.currentSnapshotId());
+        putStorage(json, settings.storage());
         put(json, "createdAt", sandbox.createdAt());
         put(json, "updatedAt", sandbox.updatedAt());
         put(json, "statusUpdatedAt", sandbox.statusUpdatedAt());
@@ -74,6 +85,8 @@ final class Wire {
                 .put("runtime", view.sandbox().image())
                 // Vercel's CLI refuses a new sandbox without it, whether or not it wants a terminal.
                 .put("interactivePort", Agent.PORT);
+        put(json, "sourceSnapshotId", session.sourceSnapshotId());
+        put(json, "snapshottedAt", session.stopReason() == StopReason.SNAPSHOT ? session.stoppedAt() : null);
         put(json, "requestedAt", session.createdAt());
         put(json, "createdAt", session.createdAt());
         put(json, "updatedAt", session.updatedAt());
@@ -130,7 +143,30 @@ final class Wire {
         return json;
     }
 
-    private static void put(ObjectNode json, String key, @Nullable Instant time) {
+    private static void putStorage(ObjectNode json, Storage storage) {
+        Optional.ofNullable(storage.snapshotLifetimeMillis())
+                .ifPresent(millis -> json.put("snapshotExpiration", millis));
+        Storage.KeepLast keep = storage.keepLast();
+        if (keep != null) {
+            ObjectNode kept = json.putObject("keepLastSnapshots")
+                    .put("count", keep.count())
+                    .put("deleteEvicted", keep.deleteEvicted());
+            Optional.ofNullable(keep.lifetimeMillis()).ifPresent(millis -> kept.put("expiration", millis));
+        }
+        storage.mounts()
+                .forEach(mount -> json.withObjectProperty("mounts")
+                        .putObject(mount.path())
+                        .put("drive", mount.drive())
+                        .put("mode", mount.frozen() ? "snapshot" : "read-write"));
+    }
+
+    static void put(ObjectNode json, String key, @Nullable String text) {
+        if (text != null) {
+            json.put(key, text);
+        }
+    }
+
+    static void put(ObjectNode json, String key, @Nullable Instant time) {
         if (time != null) {
             json.put(key, time.toEpochMilli());
         }

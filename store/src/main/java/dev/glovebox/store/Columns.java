@@ -55,6 +55,10 @@ final class Columns {
         return JSON.valueToTree(value).toString();
     }
 
+    static @Nullable String jsonOrNull(@Nullable Object value) {
+        return value == null ? null : json(value);
+    }
+
     static <T> T fromJson(ResultSet row, String column, Class<T> type) throws SQLException {
         try {
             return JSON.readValue(row.getString(column), type);

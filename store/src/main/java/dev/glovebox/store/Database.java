@@ -74,6 +74,22 @@ public final class Database implements AutoCloseable {
         return new TokenTable(this);
     }
 
+    public SnapshotTable snapshots() {
+        return new SnapshotTable(this);
+    }
+
+    public DriveTable drives() {
+        return new DriveTable(this);
+    }
+
+    public ImageTable images() {
+        return new ImageTable(this);
+    }
+
+    public LooseDiskTable looseDisks() {
+        return new LooseDiskTable(this);
+    }
+
     public SealedTable sealed() {
         return new SealedTable(this);
     }

@@ -2,20 +2,21 @@ package dev.glovebox.store;
 
 import java.time.Duration;
 import java.time.Instant;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The lasting record of a named sandbox.
  *
  * @param id names its disk and its output too; callers know only the name
- * @param hasFiles whether there is a disk to resume from
+ * @param hasFiles whether it has a working disk, as it does from a boot until that session is saved or discarded
+ * @param currentSnapshotId what it resumes from
  */
 public record Sandbox(
         String id,
         Project project,
         String name,
-        String image,
-        String imageId,
-        String directory,
+        Base base,
+        @Nullable String currentSnapshotId,
         SandboxSettings settings,
         boolean hasFiles,
         String sessionId,
@@ -24,4 +25,12 @@ public record Sandbox(
         Instant updatedAt,
         Instant statusUpdatedAt,
         Duration totalCpu,
-        Duration totalDuration) {}
+        Duration totalDuration) {
+    public String image() {
+        return base.reference();
+    }
+
+    public String directory() {
+        return base.directory();
+    }
+}

@@ -2,6 +2,7 @@ package dev.glovebox.store;
 
 import static java.util.Objects.requireNonNullElse;
 
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -19,7 +20,8 @@ public record SandboxSettings(
         Map<String, String> tags,
         NetworkMode network,
         @Nullable String sealedPolicy,
-        Previews previews) {
+        Previews previews,
+        Storage storage) {
     public enum NetworkMode {
         ALLOW_ALL,
         DENY_ALL,
@@ -27,7 +29,8 @@ public record SandboxSettings(
     }
 
     public SandboxSettings {
-        // The first format has none.
+        // Earlier formats lack these.
+        storage = requireNonNullElse(storage, Storage.DEFAULT);
         previews = requireNonNullElse(previews, Previews.NONE);
     }
 
@@ -39,11 +42,38 @@ public record SandboxSettings(
             Map<String, String> environment,
             Map<String, String> tags,
             NetworkMode network) {
-        this(persistent, vcpus, memoryMegabytes, timeoutMillis, environment, tags, network, null, Previews.NONE);
+        this(
+                persistent,
+                vcpus,
+                memoryMegabytes,
+                timeoutMillis,
+                environment,
+                tags,
+                network,
+                null,
+                Previews.NONE,
+                Storage.DEFAULT);
     }
 
     public SandboxSettings withNetwork(NetworkMode mode, @Nullable String sealed) {
         return new SandboxSettings(
-                persistent, vcpus, memoryMegabytes, timeoutMillis, environment, tags, mode, sealed, previews);
+                persistent, vcpus, memoryMegabytes, timeoutMillis, environment, tags, mode, sealed, previews, storage);
+    }
+
+    /** What a fork starts with: its ports have names of their own, and it mounts nothing. */
+    public SandboxSettings forFork() {
+        Previews renamed = new Previews(List.of(), previews.needToken())
+                .withPorts(previews.routes().stream().map(Previews.Route::port).toList());
+        return new SandboxSettings(
+                persistent,
+                vcpus,
+                memoryMegabytes,
+                timeoutMillis,
+                environment,
+                tags,
+                network,
+                sealedPolicy,
+                renamed,
+                new Storage(storage.snapshotLifetimeMillis(), storage.keepLast(), List.of()));
     }
 }

@@ -1,5 +1,7 @@
 package dev.glovebox.store;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -15,7 +17,8 @@ public final class SandboxTable {
     public enum Order {
         CREATED_AT,
         NAME,
-        STATUS_UPDATED_AT
+        STATUS_UPDATED_AT,
+        CURRENT_SNAPSHOT_ID
     }
 
     public record Filter(
@@ -37,21 +40,23 @@ public final class SandboxTable {
         database.change(handle -> handle.execute(
                 """
                 INSERT INTO sandboxes (id, team, project, name, image, image_id, directory, settings, session_id, status,
-                    created_at, updated_at, status_updated_at)
-                VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                    created_at, updated_at, status_updated_at, profile, current_snapshot_id)
+                VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
                 sandbox.id(),
                 sandbox.project().team(),
                 sandbox.project().name(),
                 sandbox.name(),
                 sandbox.image(),
-                sandbox.imageId(),
+                sandbox.base().imageId(),
                 sandbox.directory(),
                 Columns.json(sandbox.settings()),
                 sandbox.sessionId(),
                 sandbox.status().name(),
                 now,
                 now,
-                now));
+                now,
+                Columns.jsonOrNull(sandbox.base().profile()),
+                sandbox.currentSnapshotId()));
     }
 
     /** Finds one that is being deleted too, because it still holds the name. */
@@ -88,7 +93,10 @@ public final class SandboxTable {
             sql.append(" AND status = :status");
             bindings.put("status", filter.status().name());
         }
-        sql.append(request.clause(order.name().toLowerCase(Locale.ROOT)));
+        sql.append(request.clause(
+                order == Order.CURRENT_SNAPSHOT_ID
+                        ? "coalesce(current_snapshot_id, 'none')"
+                        : order.name().toLowerCase(Locale.ROOT)));
         List<Sandbox> rows = database.query(handle -> handle.createQuery(sql)
                 .bindMap(bindings)
                 .map((row, _) -> read(row))
@@ -99,6 +107,7 @@ public final class SandboxTable {
                         switch (order) {
                             case CREATED_AT -> Long.toString(sandbox.createdAt().toEpochMilli());
                             case NAME -> sandbox.name();
+                            case CURRENT_SNAPSHOT_ID -> requireNonNullElse(sandbox.currentSnapshotId(), "none");
                             case STATUS_UPDATED_AT ->
                                 Long.toString(sandbox.statusUpdatedAt().toEpochMilli());
                         },
@@ -122,6 +131,33 @@ public final class SandboxTable {
                 now.toEpochMilli(),
                 now.toEpochMilli(),
                 id));
+    }
+
+    public void setBase(String id, Base base) {
+        database.change(handle -> handle.execute(
+                "UPDATE sandboxes SET image = ?, image_id = ?, directory = ?, profile = ? WHERE id = ?",
+                base.reference(),
+                base.imageId(),
+                base.directory(),
+                Columns.jsonOrNull(base.profile()),
+                id));
+    }
+
+    public void setCurrentSnapshot(String id, String snapshotId) {
+        database.change(
+                handle -> handle.execute("UPDATE sandboxes SET current_snapshot_id = ? WHERE id = ?", snapshotId, id));
+    }
+
+    /** Those from before there were snapshots. */
+    public List<Sandbox> stoppedWithFiles() {
+        return database.query(handle -> handle.select(
+                        "SELECT * FROM sandboxes WHERE has_files AND status IN ('STOPPED', 'FAILED') AND NOT deleting")
+                .map((row, _) -> read(row))
+                .list());
+    }
+
+    public boolean isBeingDeleted(String id) {
+        return one("SELECT * FROM sandboxes WHERE id = ? AND deleting", id).isPresent();
     }
 
     public void addUsage(String id, Duration cpu, Duration duration) {
@@ -151,9 +187,12 @@ public final class SandboxTable {
                 row.getString("id"),
                 Columns.project(row),
                 row.getString("name"),
-                row.getString("image"),
-                row.getString("image_id"),
-                row.getString("directory"),
+                new Base(
+                        row.getString("image"),
+                        row.getString("image_id"),
+                        row.getString("directory"),
+                        row.getString("profile") == null ? null : Columns.fromJson(row, "profile", Profile.class)),
+                row.getString("current_snapshot_id"),
                 Columns.fromJson(row, "settings", SandboxSettings.class),
                 row.getBoolean("has_files"),
                 row.getString("session_id"),

@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
 public record Session(
         String id,
         String sandboxId,
+        @Nullable String sourceSnapshotId,
         Status status,
         int vcpus,
         int memoryMegabytes,

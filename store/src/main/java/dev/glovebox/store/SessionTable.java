@@ -18,13 +18,14 @@ public final class SessionTable {
     }
 
     /** The session begins as pending, with the sandbox's settings as they are now. */
-    public void insert(String id, Sandbox sandbox, String node, Secret agentKey, Instant now) {
+    public void insert(
+            String id, Sandbox sandbox, @Nullable String sourceSnapshotId, String node, Secret agentKey, Instant now) {
         SandboxSettings settings = sandbox.settings();
         database.change(handle -> handle.execute(
                 """
                 INSERT INTO sessions (id, sandbox_id, team, project, node, status, vcpus, memory_megabytes, timeout, agent_key,
-                    created_at, updated_at)
-                VALUES (?, ?, ?, ?, ?, 'PENDING', ?, ?, ?, ?, ?, ?)""",
+                    created_at, updated_at, source_snapshot_id)
+                VALUES (?, ?, ?, ?, ?, 'PENDING', ?, ?, ?, ?, ?, ?, ?)""",
                 id,
                 sandbox.id(),
                 sandbox.project().team(),
@@ -35,7 +36,8 @@ public final class SessionTable {
                 settings.timeoutMillis(),
                 agentKey.reveal(),
                 now.toEpochMilli(),
-                now.toEpochMilli()));
+                now.toEpochMilli(),
+                sourceSnapshotId));
     }
 
     public Optional<Session> find(String id) {
@@ -122,6 +124,7 @@ public final class SessionTable {
         return new Session(
                 row.getString("id"),
                 row.getString("sandbox_id"),
+                row.getString("source_snapshot_id"),
                 Status.valueOf(row.getString("status")),
                 row.getInt("vcpus"),
                 row.getInt("memory_megabytes"),

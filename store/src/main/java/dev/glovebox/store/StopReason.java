@@ -2,6 +2,7 @@ package dev.glovebox.store;
 
 public enum StopReason {
     REQUESTED,
+    SNAPSHOT,
     TIMEOUT,
     EXITED,
     ERROR

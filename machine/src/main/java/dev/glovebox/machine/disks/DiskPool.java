@@ -1,14 +1,17 @@
 package dev.glovebox.machine.disks;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.glovebox.machine.DataSize;
+import dev.glovebox.machine.Isolation;
 import dev.glovebox.machine.linux.Descriptor;
 import dev.glovebox.machine.linux.ErrnoException;
 import dev.glovebox.machine.linux.Host;
 import dev.glovebox.machine.linux.LoopDevice;
 import dev.glovebox.machine.linux.Mounts;
 import dev.glovebox.machine.linux.Program;
+import dev.glovebox.machine.linux.Stage;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.channels.FileChannel;
@@ -19,6 +22,7 @@ import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
@@ -30,11 +34,18 @@ public final class DiskPool implements AutoCloseable {
     /** Which kernel mounts a disk. The host's must never parse a filesystem that a guest's has written. */
     public enum Writer {
         HOST,
-        GUEST
+        GUEST;
+
+        public static Writer under(Isolation isolation) {
+            return isolation.isMicroVm() ? GUEST : HOST;
+        }
     }
 
     private static final String FORMAT = "v1";
     private static final long MAX_POOL_BYTES = 15L << 40;
+    /** What ext4 can count in 32 bits. */
+    private static final long MAX_DISK_BYTES = (16L << 40) - (128L << 20);
+
     private static final long MIN_POOL_BYTES = 1L << 30;
 
     private final Path directory;
@@ -47,40 +58,88 @@ public final class DiskPool implements AutoCloseable {
         this.template = directory.resolve("empty-" + diskSize.bytes() + "." + FORMAT + ".ext4");
     }
 
-    public static DiskPool open(Path home, DataSize diskSize) throws IOException {
+    /** @param diskSize of new sandboxes' disks; null if none will be made */
+    public static DiskPool open(Path home, @Nullable DataSize diskSize) throws IOException {
         Path directory = Files.createDirectories(home.resolve("disks"));
         Path file = home.resolve("disks.xfs");
-        boolean inFile = Files.exists(file) || !hasReflinks(directory);
-        if (inFile) {
-            mountPoolFile(file, directory);
+        boolean inFile;
+        // A backup may be opening it too.
+        try (Descriptor opening = Descriptor.open(home, Descriptor.READ)) {
+            opening.lock();
+            inFile = Files.exists(file) || !hasReflinks(directory);
+            if (inFile) {
+                mountPoolFile(file, directory);
+            }
         }
-        DiskPool pool = new DiskPool(directory, inFile, diskSize);
-        if (!Files.exists(pool.template)) {
-            pool.makeTemplate(diskSize);
+        DiskPool pool = new DiskPool(directory, inFile, requireNonNullElse(diskSize, new DataSize(0)));
+        if (diskSize != null && !Files.exists(pool.template)) {
+            format(pool.template, diskSize, 0, 0);
         }
         return pool;
     }
 
-    public Path create(String diskId, Writer writer) throws IOException {
+    /** @param size null for a sandbox's own */
+    public void create(String diskId, Writer writer, @Nullable DataSize size, int uid, int gid) throws IOException {
         delete(diskId);
-        Path disk = path(diskId, writer);
-        try (Descriptor source = Descriptor.open(template, Descriptor.READ);
-                Descriptor target = Descriptor.open(disk, Descriptor.READ_WRITE | Descriptor.CREATE)) {
-            target.cloneFrom(source);
+        if (size == null) {
+            copy(template, path(diskId, writer));
+        } else {
+            format(path(diskId, writer), size, uid, gid);
         }
-        return disk;
     }
 
-    public Path existing(String diskId, Writer writer) throws IOException {
-        if (Files.exists(path(diskId, writer))) {
-            return path(diskId, writer);
+    /** Whichever kernel wrote it. */
+    public Optional<Writer> writerOf(String diskId) {
+        return Arrays.stream(Writer.values())
+                .filter(writer -> Files.exists(path(diskId, writer)))
+                .findFirst();
+    }
+
+    /** The copy shares all blocks, and is of one instant: the filesystem holds back writes meanwhile. */
+    public static void copy(Path from, Path to) throws IOException {
+        Files.deleteIfExists(to);
+        try (Descriptor source = Descriptor.open(from, Descriptor.READ);
+                Descriptor target = Descriptor.open(to, Descriptor.READ_WRITE | Descriptor.CREATE)) {
+            target.cloneFrom(source);
         }
-        boolean other = Arrays.stream(Writer.values()).anyMatch(kind -> Files.exists(path(diskId, kind)));
-        throw new IOException(
-                other
-                        ? "its files were written under %s, and open only on a server with that isolation"
-                                .formatted(writer == Writer.HOST ? "a microVM" : "gVisor")
-                        : "its disk is missing from the data directory");
+    }
+
+    /** If the host has the disk mounted for a guest, writes out what its cache holds. */
+    public static void flush(Path disk) throws IOException {
+        try (LoopDevice device = LoopDevice.find(disk).orElse(null)) {
+            if (device != null) {
+                Stage.run(() -> {
+                    // A second mount of a device joins the first.
+                    Path mount = Stage.ROOT.resolve("disk");
+                    Mounts.mount(device.path(), mount, "ext4", Mounts.NO_SETUID | Mounts.NO_DEVICES, "");
+                    try {
+                        return Program.of("sync", "--file-system", mount).run();
+                    } finally {
+                        Mounts.detach(mount);
+                    }
+                });
+            }
+        }
+    }
+
+    public void rename(Path from, Path to) throws IOException {
+        try (Descriptor _ = lock(from)) {
+            publish(from, to);
+        }
+    }
+
+    /** Deletes what a crash left of work that nothing records. */
+    public void sweep(String diskPrefix) throws IOException {
+        try (DirectoryStream<Path> leftovers =
+                Files.newDirectoryStream(directory, "{" + diskPrefix + "*,*.draft,*.content}")) {
+            for (Path leftover : leftovers) {
+                Host.deleteTree(leftover);
+            }
+        }
+    }
+
+    public Path directory() {
+        return directory;
     }
 
     /** Waits until no loop device or runtime holds the disk, which is when its filesystem is cleanly unmounted. */
@@ -188,11 +247,14 @@ public final class DiskPool implements AutoCloseable {
         }
     }
 
-    private void makeTemplate(DataSize size) throws IOException {
-        Path content = directory.resolve("template-content");
-        Files.createDirectories(content.resolve("upper"));
+    /** Its files go in {@code upper}, whether it is a root's or a drive's. */
+    private static void format(Path disk, DataSize size, int uid, int gid) throws IOException {
+        Path content = disk.resolveSibling(disk.getFileName() + ".content");
+        Path upper = Files.createDirectories(content.resolve("upper"));
+        Files.setAttribute(upper, "unix:uid", uid);
+        Files.setAttribute(upper, "unix:gid", gid);
         Files.createDirectories(content.resolve("work"));
-        Path draft = sparseDraft(template, size.bytes());
+        Path draft = sparseDraft(disk, size.bytes());
         // A sparse file reads as zeros, so the inode tables and the journal need no writing.
         Program.of(
                         "mke2fs",
@@ -214,14 +276,14 @@ public final class DiskPool implements AutoCloseable {
                         draft)
                 .run();
         Host.deleteTree(content);
-        publish(draft, template);
+        publish(draft, disk);
     }
 
     private static Path sparseDraft(Path file, long bytes) throws IOException {
         Path draft = file.resolveSibling(file.getFileName() + ".draft");
         try (RandomAccessFile content = new RandomAccessFile(draft.toFile(), "rw")) {
             content.setLength(0);
-            content.setLength(bytes - bytes % LoopDevice.BLOCK_BYTES);
+            content.setLength(Math.min(bytes - bytes % LoopDevice.BLOCK_BYTES, MAX_DISK_BYTES));
         }
         return draft;
     }

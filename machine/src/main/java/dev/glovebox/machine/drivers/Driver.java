@@ -8,11 +8,13 @@ import dev.glovebox.machine.linux.Descriptor;
 import dev.glovebox.machine.linux.HostProcess;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
 
 /** Starts guests behind one kind of boundary. Ending them is the same for all: their cgroup's processes are killed. */
 public interface Driver {
     /** What a driver starts a guest from. The console is a file of bounded size. */
-    record Launch(GuestSpec spec, Path disk, Cgroup cgroup, Descriptor console, Path stateDirectory) {}
+    record Launch(
+            GuestSpec spec, Path disk, List<Path> attached, Cgroup cgroup, Descriptor console, Path stateDirectory) {}
 
     Isolation isolation();
 

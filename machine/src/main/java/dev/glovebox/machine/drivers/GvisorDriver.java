@@ -1,6 +1,7 @@
 package dev.glovebox.machine.drivers;
 
 import dev.glovebox.machine.DataSize;
+import dev.glovebox.machine.GuestSpec;
 import dev.glovebox.machine.Isolation;
 import dev.glovebox.machine.disks.DiskPool;
 import dev.glovebox.machine.images.Images;
@@ -24,10 +25,11 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Runs a guest on gVisor's application kernel, over a root that the host joins with overlayfs. */
 public final class GvisorDriver implements Driver {
-    private static final Path ROOTFS = Stage.ROOT.resolve("rootfs");
+
     /** They hold inside gVisor's kernel only. Raw sockets are left out, as runsc leaves them out. */
     private static final List<String> CAPABILITIES = Stream.of(
                     "AUDIT_WRITE",
@@ -57,11 +59,14 @@ public final class GvisorDriver implements Driver {
     private final Images images;
     private final Path agentDirectory;
 
-    /** @param workDirectory gets a copy of the agent, and nothing else: guests can read it */
+    /** @param workDirectory gets a copy of the agent, and nothing else but mount points: guests can read it */
     public GvisorDriver(Path runsc, Images images, Path agent, Path workDirectory) throws IOException {
         this.runsc = runsc;
         this.images = images;
         this.agentDirectory = Files.createDirectories(workDirectory);
+        for (int i = 0; i < GuestSpec.MAX_ATTACHMENTS; i++) {
+            Files.createDirectories(workDirectory.resolve("drives/" + i));
+        }
         Path draft = Files.copy(agent, workDirectory.resolve("draft"), StandardCopyOption.REPLACE_EXISTING);
         Files.setPosixFilePermissions(draft, PosixFilePermissions.fromString("rwxr-xr-x"));
         Files.move(draft, workDirectory.resolve("agent"), StandardCopyOption.ATOMIC_MOVE);
@@ -88,10 +93,10 @@ public final class GvisorDriver implements Driver {
 
     @Override
     public HostProcess launch(Launch launch) throws IOException {
-        mountRoot(launch);
+        Path root = mount("rootfs", launch.disk(), launch.spec().imageId());
         LinkNamespace.createVeth();
         LinkNamespace.raiseFirewall();
-        Files.write(Stage.ROOT.resolve("config.json"), Json.write(runtimeSpec()));
+        Files.write(Stage.ROOT.resolve("config.json"), Json.write(runtimeSpec(root, mountAll(launch))));
         // A short path, because runsc keeps its control socket there.
         Path state = Stage.ROOT.resolve("state");
         Mounts.bind(launch.stateDirectory(), state, 0);
@@ -140,75 +145,83 @@ public final class GvisorDriver implements Driver {
                 .orElseThrow(() -> new IOException("runsc ended at once"));
     }
 
-    private void mountRoot(Launch launch) throws IOException {
+    /**
+     * Returns the directory that has the disk's files.
+     *
+     * @param imageId what lies beneath them, if anything does
+     */
+    private Path mount(String name, Path file, @Nullable String imageId) throws IOException {
         int flags = Mounts.NO_SETUID | Mounts.NO_DEVICES | Mounts.NO_ACCESS_TIMES;
-        Path disk = Stage.ROOT.resolve("disk");
-        Path base = Stage.ROOT.resolve("base");
-        try (Descriptor file = DiskPool.lock(launch.disk());
-                LoopDevice device = LoopDevice.attach(file)) {
+        Path disk = Stage.ROOT.resolve(name + "-disk");
+        Path base = Stage.ROOT.resolve(name + "-base");
+        try (Descriptor locked = DiskPool.lock(file);
+                LoopDevice device = LoopDevice.attach(locked)) {
             Mounts.mount(device.path(), disk, "ext4", flags, "discard,noinit_itable");
         }
+        if (imageId == null) {
+            return disk.resolve("upper");
+        }
         // Bound first, because a comma or colon in the cache's path would change the meaning of the options.
-        Mounts.bind(images.tree(launch.spec().imageId()), base, Mounts.READ_ONLY);
+        Mounts.bind(images.tree(imageId), base, Mounts.READ_ONLY);
         Mounts.mount(
                 "overlay",
-                ROOTFS,
+                Stage.ROOT.resolve(name),
                 "overlay",
                 flags,
                 "lowerdir=%s,upperdir=%s/upper,workdir=%s/work,index=off,metacopy=off,redirect_dir=on"
                         .formatted(base, disk, disk));
+        return Stage.ROOT.resolve(name);
     }
 
-    private Map<String, Object> runtimeSpec() {
+    private List<Map<String, Object>> mountAll(Launch launch) throws IOException {
+        List<Map<String, Object>> mounts = new ArrayList<>(List.of(
+                entry("/.glovebox", "bind", agentDirectory, "ro"),
+                entry("/dev/shm", "tmpfs", "shm", "mode=1777"),
+                entry("/sys/fs/cgroup", "cgroup", "cgroup")));
+        for (int i = 0; i < launch.attached().size(); i++) {
+            GuestSpec.Attachment attachment = launch.spec().attachments().get(i);
+            mounts.add(entry(
+                    "/.glovebox/drives/" + i,
+                    "bind",
+                    mount("drive" + i, launch.attached().get(i), attachment.imageId()),
+                    attachment.frozen() ? "ro" : "rw"));
+        }
+        return mounts;
+    }
+
+    private static Map<String, Object> entry(String destination, String type, Object source, String... options) {
         return Map.of(
-                "ociVersion", "1.0.2",
-                "hostname", "sandbox",
-                "root", Map.of("path", ROOTFS.toString()),
+                "destination", destination, "type", type, "source", source.toString(), "options", List.of(options));
+    }
+
+    private static Map<String, Object> runtimeSpec(Path root, List<Map<String, Object>> mounts) {
+        return Map.of(
+                "ociVersion",
+                "1.0.2",
+                "hostname",
+                "sandbox",
+                "root",
+                Map.of("path", root.toString()),
                 "process",
-                        Map.of(
-                                "args", List.of("/.glovebox/agent", "gvisor"),
-                                "cwd", "/",
-                                "user", Map.of("uid", 0, "gid", 0),
-                                "capabilities",
-                                        Map.of(
-                                                "bounding",
-                                                CAPABILITIES,
-                                                "effective",
-                                                CAPABILITIES,
-                                                "permitted",
-                                                CAPABILITIES),
-                                "rlimits", List.of(Map.of("type", "RLIMIT_NOFILE", "soft", 65536, "hard", 65536))),
+                Map.of(
+                        "args", List.of("/.glovebox/agent", "gvisor"),
+                        "cwd", "/",
+                        "user", Map.of("uid", 0, "gid", 0),
+                        "capabilities",
+                                Map.of("bounding", CAPABILITIES, "effective", CAPABILITIES, "permitted", CAPABILITIES),
+                        "rlimits", List.of(Map.of("type", "RLIMIT_NOFILE", "soft", 65536, "hard", 65536))),
                 "mounts",
-                        List.of(
-                                Map.of(
-                                        "destination",
-                                        "/.glovebox",
-                                        "type",
-                                        "bind",
-                                        "source",
-                                        agentDirectory.toString(),
-                                        "options",
-                                        List.of("ro")),
-                                Map.of(
-                                        "destination",
-                                        "/dev/shm",
-                                        "type",
-                                        "tmpfs",
-                                        "source",
-                                        "shm",
-                                        "options",
-                                        List.of("mode=1777")),
-                                Map.of("destination", "/sys/fs/cgroup", "type", "cgroup", "source", "cgroup")),
+                mounts,
                 "linux",
-                        Map.of(
-                                "namespaces",
-                                List.of(
-                                        Map.of("type", "pid"),
-                                        Map.of("type", "mount"),
-                                        Map.of("type", "ipc"),
-                                        Map.of("type", "uts"),
-                                        // runsc opens this itself, and was started in the guest's namespace.
-                                        Map.of("type", "network", "path", "/proc/self/ns/net"))));
+                Map.of(
+                        "namespaces",
+                        List.of(
+                                Map.of("type", "pid"),
+                                Map.of("type", "mount"),
+                                Map.of("type", "ipc"),
+                                Map.of("type", "uts"),
+                                // runsc opens this itself, and was started in the guest's namespace.
+                                Map.of("type", "network", "path", "/proc/self/ns/net"))));
     }
 
     private static BitSet someOf(BitSet cpus, int count) {

@@ -22,6 +22,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Runs a guest on its own Linux kernel, in a QEMU microVM that has virtio block and network devices and no others. */
 public final class QemuDriver implements Driver {
@@ -78,20 +79,20 @@ public final class QemuDriver implements Driver {
         LinkNamespace.raiseFirewall();
         Jail jail = jail(uid);
         jail.addDevice("/dev/net/tun");
-        jail.share(images.blockImage(launch.spec().imageId()), "/base");
-        jail.give(launch.disk(), "/disk");
-
         List<String> command = machine(launch.spec().vcpus(), launch.spec().memory(), "microvm");
+        // The agent takes the first two by their order, and the others by name.
+        addImage(jail, command, "base", images.blockImage(launch.spec().imageId()));
+        addDisk(jail, command, "disk", launch.disk());
+        addImage(jail, command, "modules", kernel.resolveSibling("modules.ext4"));
+        for (int i = 0; i < launch.attached().size(); i++) {
+            addDisk(jail, command, "drive" + i, launch.attached().get(i));
+            String imageId = launch.spec().attachments().get(i).imageId();
+            if (imageId != null) {
+                addImage(jail, command, "base" + i, images.blockImage(imageId));
+            }
+        }
         Collections.addAll(
                 command,
-                "-drive",
-                "if=none,id=base,file=/base,format=raw,readonly=on",
-                "-device",
-                "virtio-blk-device,drive=base",
-                "-drive",
-                "if=none,id=disk,file=/disk,format=raw,cache=none,discard=unmap,werror=report",
-                "-device",
-                "virtio-blk-device,drive=disk,logical_block_size=4096,physical_block_size=4096",
                 "-netdev",
                 "tap,id=guest,ifname=link0,script=no,downscript=no",
                 "-device",
@@ -100,13 +101,41 @@ public final class QemuDriver implements Driver {
                 "tap,id=agent,ifname=link1,script=no,downscript=no",
                 "-device",
                 "virtio-net-device,netdev=agent,mac=" + LinkNamespace.AGENT_MAC);
-        // QEMU never uses its copy of the lock; it only has to hold it for as long as it lives.
-        try (Descriptor lock = DiskPool.lock(launch.disk())) {
-            return new Program(launch.cgroup().entering(jail.confine(command, List.of())))
-                    .output(launch.console())
-                    .descriptor(3, lock)
-                    .start();
+        // QEMU never uses its copies of the locks; it only has to hold them for as long as it lives.
+        List<Descriptor> locks = new ArrayList<>();
+        try {
+            Program program =
+                    new Program(launch.cgroup().entering(jail.confine(command, List.of()))).output(launch.console());
+            for (Path disk : Stream.concat(Stream.of(launch.disk()), launch.attached().stream())
+                    .toList()) {
+                locks.add(DiskPool.lock(disk));
+                program.descriptor(2 + locks.size(), locks.getLast());
+            }
+            return program.start();
+        } finally {
+            locks.forEach(Descriptor::close);
         }
+    }
+
+    private static void addImage(Jail jail, List<String> command, String name, Path file) throws IOException {
+        jail.share(file, "/" + name);
+        Collections.addAll(
+                command,
+                "-drive",
+                "if=none,id=%s,file=/%s,format=raw,readonly=on".formatted(name, name),
+                "-device",
+                "virtio-blk-device,drive=%s,serial=%s".formatted(name, name));
+    }
+
+    private static void addDisk(Jail jail, List<String> command, String name, Path file) throws IOException {
+        jail.give(file, "/" + name);
+        Collections.addAll(
+                command,
+                "-drive",
+                "if=none,id=%s,file=/%s,format=raw,cache=none,discard=unmap,werror=report".formatted(name, name),
+                "-device",
+                "virtio-blk-device,drive=%s,serial=%s,logical_block_size=4096,physical_block_size=4096"
+                        .formatted(name, name));
     }
 
     /** Boots a guest with no disks or network. Returns why that failed, if it did. */

@@ -1,6 +1,7 @@
 package dev.glovebox.machine.helper;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.databind.JsonMappingException;
 import dev.glovebox.machine.DataSize;
@@ -53,6 +54,7 @@ final class Guest {
             GuestSpec spec,
             Isolation isolation,
             String disk,
+            @Nullable List<String> attached,
             Cgroup cgroup,
             String bootId,
             HostProcess.@Nullable Identity runtime) {}
@@ -75,9 +77,20 @@ final class Guest {
         this.saved = saved;
     }
 
-    static Guest plan(Path directory, GuestSpec spec, Isolation isolation, Path disk, Cgroup cgroup)
+    static Guest plan(
+            Path directory, GuestSpec spec, Isolation isolation, Path disk, List<Path> attached, Cgroup cgroup)
             throws IOException {
-        return new Guest(directory, new Saved(FORMAT, spec, isolation, disk.toString(), cgroup, Host.bootId(), null));
+        return new Guest(
+                directory,
+                new Saved(
+                        FORMAT,
+                        spec,
+                        isolation,
+                        disk.toString(),
+                        attached.stream().map(Path::toString).toList(),
+                        cgroup,
+                        Host.bootId(),
+                        null));
     }
 
     /** Empty, and cleared away, if the directory has no whole record: then nothing was made, or the host lost power. */
@@ -117,7 +130,8 @@ final class Guest {
         }
     }
 
-    synchronized void start(Driver driver, int guestProcesses) throws IOException {
+    /** @param makeDisks runs once the record is there, by which they would be cleared away */
+    synchronized void start(Driver driver, int guestProcesses, Stage.Task<?> makeDisks) throws IOException {
         if (stopped) {
             throw new IOException("it was stopped before it started");
         }
@@ -125,6 +139,7 @@ final class Guest {
         Cgroup cgroup = saved.cgroup();
         Path state = Files.createDirectories(directory.resolve("state"));
         Json.save(directory.resolve(RECORD_FILE), saved);
+        makeDisks.run();
         cgroup.create();
         cgroup.limitCpus(spec.vcpus());
         cgroup.limitMemory(
@@ -137,13 +152,21 @@ final class Guest {
                     Stage.ROOT.resolve("console"), Descriptor.READ_WRITE | Descriptor.CREATE | Descriptor.APPEND);
             console = file;
             network = Namespaces.unshareNetwork();
-            return driver.launch(new Driver.Launch(spec, disk(), cgroup, file, state));
+            return driver.launch(new Driver.Launch(spec, disk(), attached(), cgroup, file, state));
         });
         runtime = started;
 
         Json.save(
                 directory.resolve(RECORD_FILE),
-                new Saved(FORMAT, spec, saved.isolation(), saved.disk(), cgroup, saved.bootId(), started.identity()));
+                new Saved(
+                        FORMAT,
+                        spec,
+                        saved.isolation(),
+                        saved.disk(),
+                        saved.attached(),
+                        cgroup,
+                        saved.bootId(),
+                        started.identity()));
     }
 
     synchronized void onExit(ExitWatcher watcher, Runnable listener) throws IOException {
@@ -216,6 +239,12 @@ final class Guest {
 
     Path disk() {
         return Path.of(saved.disk());
+    }
+
+    List<Path> attached() {
+        return requireNonNullElse(saved.attached(), List.<String>of()).stream()
+                .map(Path::of)
+                .toList();
     }
 
     String agentAddress() {

@@ -26,18 +26,17 @@ import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
-import java.util.regex.Pattern;
 
 /** All guests of one data directory, with their disks and the room that they take. */
 final class Guests implements AutoCloseable {
-    private static final Pattern ID = Pattern.compile("[a-z]{1,8}_[A-Za-z0-9]{1,40}");
 
     private static final String PARENT_RECORD = "cgroup.json";
 
     private final Path directory;
     private final Driver driver;
     private final GuestLimits limits;
-    private final DiskPool disks;
+    private final DiskPool pool;
+    private final Disks disks;
     private final Cgroup parent;
     private final Admission admission;
     private final ExitWatcher exits = new ExitWatcher();
@@ -49,7 +48,13 @@ final class Guests implements AutoCloseable {
         this.driver = driver;
         this.limits = limits;
         this.admission = new Admission(capacity, clock);
-        this.disks = DiskPool.open(home, limits.disk());
+        this.pool = DiskPool.open(home, limits.disk());
+        this.disks = new Disks(
+                pool,
+                DiskPool.Writer.under(driver.isolation()),
+                capacity.diskReserve(),
+                this::usesDisk,
+                this::freeDiskBytes);
         this.parent = Cgroups.createParent("glovebox-"
                 + UUID.nameUUIDFromBytes(home.toString().getBytes(UTF_8))
                         .toString()
@@ -67,7 +72,11 @@ final class Guests implements AutoCloseable {
             guests.put(guest.spec().id(), guest);
             admission.count(guest.spec().id(), guest.spec().memory(), limits.disk());
             watch(guest);
+            if (guest.spec().id().startsWith(GuestSpec.TEMPORARY)) {
+                stop(guest.spec().id());
+            }
         }
+        pool.sweep(GuestSpec.TEMPORARY);
     }
 
     /** For a data directory that has no helper, and is about to be deleted. */
@@ -106,28 +115,46 @@ final class Guests implements AutoCloseable {
                     .formatted(spec.vcpus(), spec.memory()));
         }
         driver.prepare(spec.imageId());
-        DiskPool.Writer writer = driver.isolation().isMicroVm() ? DiskPool.Writer.GUEST : DiskPool.Writer.HOST;
-        Path disk = spec.newDisk()
-                ? disks.path(checked(spec.diskId()), writer)
-                : disks.existing(checked(spec.diskId()), writer);
+        if (spec.fromDisk() != null) {
+            disks.existing(spec.fromDisk());
+        }
+        List<Path> attached = new ArrayList<>();
+        for (GuestSpec.Attachment attachment : spec.attachments()) {
+            if (attachment.imageId() != null) {
+                driver.prepare(attachment.imageId());
+            }
+            Path source = disks.existing(attachment.diskId());
+            attached.add(attachment.frozen() ? disks.path(spec.frozenId(attached.size())) : source);
+        }
         Guest guest = Guest.plan(
-                directory.resolve(checked(spec.id())), spec, driver.isolation(), disk, parent.child(spec.id()));
+                directory.resolve(Disks.checked(spec.id())),
+                spec,
+                driver.isolation(),
+                disks.path(spec.diskId()),
+                attached,
+                parent.child(spec.id()));
         synchronized (this) {
-            if (guests.containsKey(spec.id()) || usesDisk(spec.diskId())) {
+            if (guests.containsKey(spec.id()) || spec.writtenDisks().anyMatch(this::usesDisk)) {
                 throw new IOException("it is running already");
             }
             admission.admit(spec.id(), spec.memory(), limits.disk(), measure());
             guests.put(spec.id(), guest);
         }
         try {
-            if (spec.newDisk()) {
-                disks.create(spec.diskId(), writer);
-            }
-            guest.start(driver, limits.processes());
+            guest.start(driver, limits.processes(), () -> disks.prepare(spec));
             watch(guest);
         } catch (IOException | RuntimeException e) {
-            throw new IOException((e.getMessage() + "\n" + stop(spec.id()).console()).strip(), e);
+            String console = stop(spec.id()).console();
+            // It may have been deleted meanwhile.
+            if (spec.fromDisk() != null) {
+                disks.existing(spec.fromDisk());
+            }
+            throw new IOException((e.getMessage() + "\n" + console).strip(), e);
         }
+    }
+
+    Disks disks() {
+        return disks;
     }
 
     Guest get(String id) throws MachineException {
@@ -149,19 +176,10 @@ final class Guests implements AutoCloseable {
             return new GuestEnding(0, null, "");
         }
         GuestEnding ending = guest.stop();
-        if (Files.exists(guest.disk())) {
-            disks.settle(guest.disk());
-        }
+        disks.release(guest.spec());
         guests.remove(id);
         admission.release(id);
         return ending;
-    }
-
-    void deleteDisk(String diskId) throws IOException {
-        if (usesDisk(diskId)) {
-            throw new IOException("its disk is in use");
-        }
-        disks.delete(checked(diskId));
     }
 
     List<Guest> all() {
@@ -170,7 +188,7 @@ final class Guests implements AutoCloseable {
 
     /** Less what waits in the page cache, where a gVisor guest's writes lie before they take any room. */
     long freeDiskBytes() throws IOException {
-        return Math.min(directory.toFile().getUsableSpace(), disks.usableBytes()) - Host.unwrittenBytes();
+        return Math.min(directory.toFile().getUsableSpace(), pool.usableBytes()) - Host.unwrittenBytes();
     }
 
     /** Guests that still run are left for the next helper. */
@@ -179,11 +197,12 @@ final class Guests implements AutoCloseable {
         if (guests.isEmpty()) {
             parent.tryRemove();
         }
-        disks.close();
+        pool.close();
     }
 
     private boolean usesDisk(String diskId) {
-        return guests.values().stream().anyMatch(guest -> guest.spec().diskId().equals(diskId));
+        return guests.values().stream()
+                .anyMatch(guest -> guest.spec().writtenDisks().anyMatch(diskId::equals));
     }
 
     private void watch(Guest guest) throws IOException {
@@ -196,12 +215,5 @@ final class Guests implements AutoCloseable {
                 Host.availableMemory().bytes(),
                 directory.toFile().getTotalSpace(),
                 freeDiskBytes());
-    }
-
-    private static String checked(String id) throws IOException {
-        if (!ID.matcher(id).matches()) {
-            throw new IOException("that is not an id");
-        }
-        return id;
     }
 }

@@ -1,5 +1,6 @@
 package dev.glovebox.machine.helper;
 
+import dev.glovebox.machine.DataSize;
 import dev.glovebox.machine.GuestSpec;
 import dev.glovebox.machine.Image;
 import dev.glovebox.machine.ImageName;
@@ -70,7 +71,7 @@ final class RequestLoop {
             Descriptor passed = null;
             Reply reply = switch (request) {
                 case Request.PrepareImage(ImageName name) -> {
-                    Image image = images.prepare(name);
+                    Image image = name == null ? images.prepareScratch() : images.prepare(name);
                     driver.prepare(image.id());
                     yield Reply.of(image);
                 }
@@ -90,8 +91,21 @@ final class RequestLoop {
                 }
                 case Request.Inspect(String guestId) -> Reply.of(guests.inspect(guestId));
                 case Request.Stop(String guestId) -> Reply.of(guests.stop(guestId));
+                case Request.CreateDisk(String diskId, DataSize size, int uid, int gid) -> {
+                    guests.disks().create(diskId, size, uid, gid);
+                    yield Reply.DONE;
+                }
+                case Request.CloneDisk(String fromId, String toId) -> {
+                    guests.disks().copy(fromId, toId);
+                    yield Reply.DONE;
+                }
+                case Request.RenameDisk(String fromId, String toId) ->
+                    Reply.of(guests.disks()
+                            .rename(fromId, toId)
+                            .map(String::valueOf)
+                            .orElse(""));
                 case Request.DeleteDisk(String diskId) -> {
-                    guests.deleteDisk(diskId);
+                    guests.disks().delete(diskId);
                     yield Reply.DONE;
                 }
             };

@@ -4,6 +4,7 @@ import dev.glovebox.machine.DataSize;
 import dev.glovebox.machine.GuestEnding;
 import dev.glovebox.machine.linux.Host;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -58,7 +59,11 @@ final class Watchdog implements Runnable {
     }
 
     private boolean isGrowing(Guest guest) throws IOException {
-        long size = Host.allocatedBytes(guest.disk());
+        long attached = 0;
+        for (Path disk : guest.attached()) {
+            attached += Host.allocatedBytes(disk);
+        }
+        long size = attached + Host.allocatedBytes(guest.disk());
         return size > sizesWhenLow.computeIfAbsent(guest.spec().id(), _ -> size) + HARMLESS_GROWTH_BYTES;
     }
 }

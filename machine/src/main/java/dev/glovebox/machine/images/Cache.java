@@ -65,7 +65,7 @@ public final class Cache {
         return root.resolve(name);
     }
 
-    Path build(String id) throws IOException {
+    public Path build(String id) throws IOException {
         if (!BUILD_ID.matcher(id).matches() || !Files.isDirectory(builds.resolve(id))) {
             throw new IOException("its base image " + id + " is not in the cache directory");
         }

@@ -29,6 +29,20 @@ public final class Images {
         this.sources = sources;
     }
 
+    /** The base for a disk that holds a whole system. */
+    public Image prepareScratch() throws IOException {
+        Cache.Recipe recipe = new Cache.Recipe("scratch", "the base for custom images", "scratch.sh", Map.of());
+        Path build = cache.get(
+                recipe,
+                false,
+                () -> Map.of(
+                        "BASE",
+                        cache.get(DEBIAN, false, sources::variables)
+                                .resolve("rootfs")
+                                .toString()));
+        return describe(build.getFileName().toString());
+    }
+
     public Image prepare(ImageName name) throws IOException {
         return build(name, false);
     }
@@ -82,7 +96,7 @@ public final class Images {
         return cache.get(RUNSC, rebuild, sources::variables).resolve("runsc");
     }
 
-    /** A directory with {@code vmlinux}, and {@code modules} that sort in the order in which they load. */
+    /** A directory with {@code vmlinux}, the {@code modules} for booting, which sort in their order, and all as a disk. */
     public Path kernel(boolean rebuild) throws IOException {
         return cache.get(KERNEL, rebuild, sources::variables);
     }

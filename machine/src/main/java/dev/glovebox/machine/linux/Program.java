@@ -75,11 +75,19 @@ public final class Program {
     }
 
     public String run(String input) throws IOException {
+        return run(input, USUAL_DEADLINE, 0);
+    }
+
+    public String runFor(Duration deadline, int highestExitCode) throws IOException {
+        return run("", deadline, highestExitCode);
+    }
+
+    private String run(String input, Duration deadline, int highestExitCode) throws IOException {
         try (Descriptor in = Descriptor.holding(input.getBytes(UTF_8));
                 Descriptor out = Descriptor.holding(new byte[0])) {
-            int exitCode = descriptor(0, in).output(out).start().finish(USUAL_DEADLINE);
+            int exitCode = descriptor(0, in).output(out).start().finish(deadline);
             String printed = new String(Files.readAllBytes(out.path()), UTF_8).strip();
-            if (exitCode != 0) {
+            if (exitCode > highestExitCode) {
                 throw new IOException(
                         "%s failed with exit code %d: %s".formatted(arguments.getFirst(), exitCode, printed));
             }

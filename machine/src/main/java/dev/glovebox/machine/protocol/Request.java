@@ -2,9 +2,11 @@ package dev.glovebox.machine.protocol;
 
 import com.fasterxml.jackson.annotation.JsonSubTypes;
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import dev.glovebox.machine.DataSize;
 import dev.glovebox.machine.GuestSpec;
 import dev.glovebox.machine.ImageName;
 import dev.glovebox.machine.LinkSocket;
+import org.jspecify.annotations.Nullable;
 
 /** Everything that the server can ask of root. It passes ids, never paths or command lines. */
 @JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME, property = "operation")
@@ -16,10 +18,14 @@ import dev.glovebox.machine.LinkSocket;
     @JsonSubTypes.Type(Request.OpenLinkSocket.class),
     @JsonSubTypes.Type(Request.Inspect.class),
     @JsonSubTypes.Type(Request.Stop.class),
+    @JsonSubTypes.Type(Request.CreateDisk.class),
+    @JsonSubTypes.Type(Request.CloneDisk.class),
+    @JsonSubTypes.Type(Request.RenameDisk.class),
     @JsonSubTypes.Type(Request.DeleteDisk.class)
 })
 public sealed interface Request {
-    record PrepareImage(ImageName name) implements Request {}
+    /** @param name null for the base of custom images */
+    record PrepareImage(@Nullable ImageName name) implements Request {}
 
     record DescribeImage(String imageId) implements Request {}
 
@@ -32,6 +38,12 @@ public sealed interface Request {
     record Inspect(String guestId) implements Request {}
 
     record Stop(String guestId) implements Request {}
+
+    record CreateDisk(String diskId, @Nullable DataSize size, int uid, int gid) implements Request {}
+
+    record CloneDisk(String fromId, String toId) implements Request {}
+
+    record RenameDisk(String fromId, String toId) implements Request {}
 
     record DeleteDisk(String diskId) implements Request {}
 

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Makes vmlinux and modules from Debian's cloud kernel, through apt, which checks Debian's signatures.
+# Makes vmlinux, modules and modules.ext4 from Debian's cloud kernel, through apt, which checks Debian's signatures.
 set -euo pipefail
 
 echo 'step: downloading the package'
@@ -23,3 +23,9 @@ for module in virtio_mmio virtio_blk failover net_failover virtio_net overlay; d
   xz --decompress --stdout "$(find "$SCRATCH/root" -name "$module.ko.xz")" >"modules/$order-$module.ko"
   order=$((order + 1))
 done
+
+echo 'step: packing the other modules'
+tree=$(dirname "$(find "$SCRATCH/root" -name modules.builtin)")
+depmod --basedir "${tree%/lib/modules/*}" "${tree##*/}"
+mke2fs -q -t ext4 -b 4096 -m 0 -O ^has_journal -N 8192 -d "${tree%/*}" modules.ext4 \
+  "$(($(du -sk "$tree" | cut -f1) + 16384))k"

@@ -19,6 +19,7 @@ import java.util.concurrent.locks.LockSupport;
 /** The host's side of the protocol in guest/wire.h, for one guest. Everything that it reads may be hostile. */
 public final class Agent {
     public static final int PORT = 26661;
+    public static final int KEY_BYTES = 32;
 
     /** How long a server in the guest may be silent. */
     public static final Duration PORT_PATIENCE = Duration.ofMinutes(15);
@@ -109,9 +110,7 @@ public final class Agent {
 
     /** @param endsCommand whether to kill what is left of the command once its first process has ended */
     public void signal(String commandId, int signal, boolean endsCommand) throws IOException {
-        try (Link link = request(Frame.of(Frame.SIGNAL, commandId, signal, endsCommand))) {
-            link.expectOk();
-        }
+        ask(Frame.of(Frame.SIGNAL, commandId, signal, endsCommand));
     }
 
     /** @param offset where the data belongs in the stream, so that a repeat writes nothing twice; -1 for its end */
@@ -127,9 +126,16 @@ public final class Agent {
     }
 
     public void setBlocks(List<Block> blocks) throws IOException {
-        try (Link link = request(Frame.of(Frame.BLOCKS, blocks))) {
-            link.expectOk();
-        }
+        ask(Frame.of(Frame.BLOCKS, blocks));
+    }
+
+    /** @param position among the disks that the guest was started with */
+    public void mount(int position, String path, boolean readOnly, boolean overImage) throws IOException {
+        ask(Frame.of(Frame.MOUNT, position, path, readOnly, overImage));
+    }
+
+    public void sync() throws IOException {
+        ask(Frame.of(Frame.SYNC));
     }
 
     /** A link that carries the bytes of a TCP connection to the port. */
@@ -139,9 +145,7 @@ public final class Agent {
 
     /** Kills every program in the guest and, if its files are to be kept, writes them out. */
     public void shutDown(boolean keepFiles) throws IOException {
-        try (Link link = request(Frame.of(Frame.SHUTDOWN, keepFiles))) {
-            link.expectOk();
-        }
+        ask(Frame.of(Frame.SHUTDOWN, keepFiles));
     }
 
     /** Fails every operation, present and future. */
@@ -152,6 +156,12 @@ public final class Agent {
 
     public boolean isClosed() {
         return closed;
+    }
+
+    private void ask(Frame frame) throws IOException {
+        try (Link link = request(frame)) {
+            link.expectOk();
+        }
     }
 
     private Link request(Frame frame) throws IOException {

@@ -32,6 +32,8 @@ public record Frame(int type, ByteBuffer payload) {
     static final int SHUTDOWN = 22;
     static final int PORT = 23;
     static final int BLOCKS = 24;
+    static final int MOUNT = 25;
+    static final int SYNC = 26;
     static final int READ = 32;
     static final int WRITE = 33;
     static final int MKDIR = 34;

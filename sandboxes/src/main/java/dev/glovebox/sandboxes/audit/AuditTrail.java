@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -46,6 +47,7 @@ public final class AuditTrail {
     private final Set<String> destinations = new HashSet<>();
     private long last;
     private boolean sealed;
+    private @Nullable String lastDenial;
 
     AuditTrail(Path directory, InstantSource clock) throws IOException {
         this.clock = clock;
@@ -68,6 +70,7 @@ public final class AuditTrail {
 
     /** @throws UncheckedIOException if it cannot be recorded, so that it does not happen */
     public synchronized void network(NetworkEvent event) {
+        lastDenial = event.denial().orElse(lastDenial);
         ObjectNode fields = JsonNodeFactory.instance.objectNode().put("protocol", event.protocol());
         Optional.ofNullable(event.host()).ifPresent(host -> fields.put("host", host));
         Optional.ofNullable(event.address()).ifPresent(address -> fields.put("address", address));
@@ -97,6 +100,11 @@ public final class AuditTrail {
                 failed,
                 JsonNodeFactory.instance.objectNode().put("port", port),
                 request));
+    }
+
+    /** What the gateway last refused, for a message. */
+    public synchronized Optional<String> lastDenial() {
+        return Optional.ofNullable(lastDenial);
     }
 
     public AuditReader read(long after) {

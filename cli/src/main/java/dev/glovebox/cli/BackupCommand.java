@@ -1,0 +1,62 @@
+package dev.glovebox.cli;
+
+import dev.glovebox.machine.helper.Backups;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "backup",
+        description = "Write a whole data directory to one archive. Its server may be running.",
+        footer = {
+            "",
+            "The archive holds the master key and every tenant's files.",
+            "",
+            "Example:",
+            "  glovebox backup --data-dir /srv/glovebox glovebox.tar.zst"
+        })
+final class BackupCommand implements Callable<Integer> {
+    @Mixin
+    private final DataOption data = new DataOption();
+
+    @Mixin
+    private final HostOptions host = new HostOptions();
+
+    @Option(
+            names = "--without-images",
+            description =
+                    "Leave out the builds of images that its disks lie over. Restoring then needs this cache directory.")
+    private boolean withoutImages;
+
+    @Parameters(paramLabel = "FILE", description = "The archive to write.")
+    private Path file = Path.of("");
+
+    @Override
+    public Integer call() throws IOException {
+        if (Files.isDirectory(file)
+                || file.toAbsolutePath()
+                        .normalize()
+                        .startsWith(data.directory().path().normalize())) {
+            throw new IOException(file + " must be a file outside the data directory");
+        }
+        Backups.write(data.existing().directory(), host.open().cache(), !withoutImages, file.toAbsolutePath(), () -> {
+            try {
+                if (data.runJailed(BackupProcess.class, "") != 0) {
+                    throw new IOException("cannot copy the database");
+                }
+                return true;
+            } catch (InterruptedException e) {
+                Thread.currentThread().interrupt();
+                throw new InterruptedIOException();
+            }
+        });
+        Glovebox.say("wrote %s (%d MiB)".formatted(file, Math.ceilDiv(Files.size(file), 1 << 20)));
+        return 0;
+    }
+}

@@ -1,0 +1,49 @@
+#include "drives.h"
+
+#include "files.h"
+#include "microvm.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+
+#define NAME_BYTES 64
+
+// Mounts the disk beside the agent, and names the directory in it that has its files. gVisor's are there already.
+static bool mount_device(unsigned index, bool over_image, char content[NAME_BYTES]) {
+    char serial[NAME_BYTES], disk[NAME_BYTES], base[NAME_BYTES], options[4 * NAME_BYTES];
+    snprintf(serial, sizeof serial, "drive%u", index);
+    snprintf(disk, sizeof disk, "/.glovebox/drives/%u", index);
+    snprintf(content, NAME_BYTES, "/.glovebox/drives/%u/upper", index);
+    if (!microvm_mount_disk(serial, disk, MS_NOATIME, "discard,noinit_itable")) {
+        return false;
+    }
+    if (!over_image) {
+        return true;
+    }
+    snprintf(serial, sizeof serial, "base%u", index);
+    snprintf(base, sizeof base, "/.glovebox/drives/%u/base", index);
+    snprintf(options, sizeof options, "lowerdir=%s,upperdir=%s,workdir=%s/work", base, content, disk);
+    return (mkdir(base, 0755) == 0 || errno == EEXIST) && microvm_mount_disk(serial, base, MS_RDONLY, NULL) &&
+           mount("overlay", content, "overlay", 0, options) == 0;
+}
+
+void drives_mount(int link, struct frame *request, bool microvm) {
+    unsigned index = take_u32(request);
+    const char *path = take_string(request);
+    bool read_only = take_u32(request) != 0;
+    bool over_image = take_u32(request) != 0;
+    char content[NAME_BYTES], inside[PATH_MAX];
+    snprintf(content, sizeof content, "/.glovebox/drives/%u", index);
+    snprintf(inside, sizeof inside, "%s/.", path);
+    errno = EINVAL;
+    if (request->malformed || (microvm && !mount_device(index, over_image, content)) ||
+        (errno = make_parents(inside)) != 0 || mount(content, path, NULL, MS_BIND, NULL) != 0 ||
+        (microvm && read_only && mount(NULL, path, NULL, MS_REMOUNT | MS_BIND | MS_RDONLY, NULL) != 0)) {
+        reply_error(link, errno, "mount");
+    } else {
+        reply_ok(link);
+    }
+}

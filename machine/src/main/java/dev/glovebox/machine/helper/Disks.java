@@ -1,0 +1,154 @@
+package dev.glovebox.machine.helper;
+
+import dev.glovebox.machine.DataSize;
+import dev.glovebox.machine.GuestSpec;
+import dev.glovebox.machine.MachineException;
+import dev.glovebox.machine.disks.DiskPool;
+import dev.glovebox.machine.linux.Host;
+import dev.glovebox.machine.linux.Stage;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** What the server may have done to disks, by id. */
+final class Disks {
+    private static final Pattern ID = Pattern.compile("[a-z]{1,8}_[A-Za-z0-9]{1,40}");
+    private static final long MIN_BYTES = 1L << 20;
+    private static final long MAX_BYTES = 16L << 40;
+
+    private final DiskPool pool;
+    private final DiskPool.Writer writer;
+    private final DataSize reserve;
+    private final Predicate<String> inUse;
+    private final Stage.Task<Long> freeBytes;
+
+    Disks(
+            DiskPool pool,
+            DiskPool.Writer writer,
+            DataSize reserve,
+            Predicate<String> inUse,
+            Stage.Task<Long> freeBytes) {
+        this.pool = pool;
+        this.writer = writer;
+        this.reserve = reserve;
+        this.inUse = inUse;
+        this.freeBytes = freeBytes;
+    }
+
+    Path path(String id) throws IOException {
+        return pool.path(checked(id), writer);
+    }
+
+    /** One that this server's guests may open. */
+    Path existing(String id) throws IOException, MachineException {
+        if (pool.writerOf(checked(id)).orElseThrow(Disks::missing) != writer) {
+            throw new MachineException(
+                    MachineException.Kind.OTHER_KERNEL,
+                    "its files were written under %s, and open only on a server with that isolation; 'glovebox snapshots export' there moves them"
+                            .formatted(writer == DiskPool.Writer.HOST ? "a microVM" : "gVisor"));
+        }
+        return path(id);
+    }
+
+    void create(String id, @Nullable DataSize size, int uid, int gid) throws IOException, MachineException {
+        if (size != null && (size.bytes() < MIN_BYTES || size.bytes() > MAX_BYTES)) {
+            throw new IOException("that is no size for a disk");
+        }
+        requireRoom();
+        pool.create(unused(id), writer, size, uid, gid);
+    }
+
+    void copy(String fromId, String toId) throws IOException, MachineException {
+        requireRoom();
+        DiskPool.Writer kind = pool.writerOf(checked(fromId)).orElseThrow(Disks::missing);
+        Path to = pool.path(unused(toId), kind);
+        copy(fromId, kind, to);
+        pool.settle(to);
+    }
+
+    /** It takes no room, so a sandbox can be saved on a host that is full. */
+    Optional<Long> rename(String fromId, String toId) throws IOException {
+        Optional<DiskPool.Writer> from = pool.writerOf(unused(fromId));
+        Optional<DiskPool.Writer> done = pool.writerOf(unused(toId));
+        if (done.isPresent()) {
+            // A backup can have both, and this is the later.
+            pool.delete(fromId);
+        } else if (from.isPresent()) {
+            pool.rename(pool.path(fromId, from.get()), pool.path(toId, from.get()));
+        } else {
+            return Optional.empty();
+        }
+        return Optional.of(
+                Host.allocatedBytes(pool.path(toId, done.or(() -> from).orElseThrow())));
+    }
+
+    void delete(String id) throws IOException {
+        pool.delete(unused(id));
+    }
+
+    /** Makes a guest's root disk and its frozen copies. */
+    boolean prepare(GuestSpec spec) throws IOException {
+        pool.delete(checked(spec.diskId()));
+        if (spec.fromDisk() == null) {
+            pool.create(spec.diskId(), writer, null, 0, 0);
+        } else {
+            copy(checked(spec.fromDisk()), writer, path(spec.diskId()));
+            // After a power loss half a copy would pass for the sandbox's latest files.
+            pool.settle(path(spec.diskId()));
+        }
+        for (int i = 0; i < spec.attachments().size(); i++) {
+            if (spec.attachments().get(i).frozen()) {
+                copy(checked(spec.attachments().get(i).diskId()), writer, path(spec.frozenId(i)));
+            }
+        }
+        return true;
+    }
+
+    /** For a guest that has ended: returns when what it wrote would survive a power loss. */
+    void release(GuestSpec spec) throws IOException {
+        for (int i = 0; i < spec.attachments().size(); i++) {
+            pool.delete(spec.frozenId(i));
+        }
+        for (String id : spec.writtenDisks().toList()) {
+            for (DiskPool.Writer kind : pool.writerOf(id).stream().toList()) {
+                pool.settle(pool.path(id, kind));
+            }
+        }
+    }
+
+    static String checked(String id) throws IOException {
+        if (!ID.matcher(id).matches()) {
+            throw new IOException("that is not an id");
+        }
+        return id;
+    }
+
+    static MachineException missing() {
+        return new MachineException(MachineException.Kind.NO_DISK, "its disk is missing from the data directory");
+    }
+
+    private void copy(String fromId, DiskPool.Writer kind, Path to) throws IOException {
+        if (kind == DiskPool.Writer.HOST && inUse.test(fromId)) {
+            DiskPool.flush(pool.path(fromId, kind));
+        }
+        DiskPool.copy(pool.path(fromId, kind), to);
+    }
+
+    private String unused(String id) throws IOException {
+        if (inUse.test(checked(id))) {
+            throw new IOException("its disk is in use");
+        }
+        return id;
+    }
+
+    private void requireRoom() throws IOException, MachineException {
+        if (freeBytes.run() < reserve.bytes()) {
+            throw new MachineException(
+                    MachineException.Kind.HOST_FULL,
+                    "the host is full: its free disk space is down to the reserve of " + reserve + " (--disk-reserve)");
+        }
+    }
+}

@@ -1,0 +1,62 @@
+package dev.glovebox.sandboxes;
+
+import dev.glovebox.gateway.CertificateAuthority;
+import dev.glovebox.machine.DataSize;
+import dev.glovebox.machine.GuestSpec;
+import dev.glovebox.machine.MachineException;
+import dev.glovebox.sandboxes.agent.GuestError;
+import dev.glovebox.store.Sandbox;
+import dev.glovebox.store.Session;
+import dev.glovebox.store.Storage;
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** Takes a session that is pending to where it can run commands. {@link Lifecycle} clears up if this fails. */
+final class Boot {
+    private final Node node;
+    private final Networks networks;
+    private final Drives drives;
+
+    Boot(Node node, Networks networks, Drives drives) {
+        this.node = node;
+        this.networks = networks;
+        this.drives = drives;
+    }
+
+    /** Returns the session's certificate authority, sealed. */
+    String run(Sandbox sandbox, LiveSession live, Origin origin, @Nullable Source source)
+            throws MachineException, IOException {
+        Session session = live.session();
+        CompletableFuture<CertificateAuthority> authority = networks.newAuthority();
+        node.machine()
+                .start(new GuestSpec(
+                        session.id(),
+                        sandbox.id(),
+                        origin.diskId(),
+                        origin.base().imageId(),
+                        session.vcpus(),
+                        DataSize.megabytes(session.memoryMegabytes()),
+                        drives.attach(sandbox, live)));
+        live.agent().configure(live.user(), node.limits().guest().processes(), node.clock(), Lifecycle.BOOT_DEADLINE);
+        List<Storage.Mount> mounts = sandbox.settings().storage().mounts();
+        for (int i = 0; i < mounts.size(); i++) {
+            try {
+                live.agent().mount(i, mounts.get(i).path(), mounts.get(i).frozen(), false);
+            } catch (GuestError e) {
+                throw new IOException(
+                        "cannot mount drive '%s' at %s: %s"
+                                .formatted(mounts.get(i).drive(), mounts.get(i).path(), e.getMessage()),
+                        e);
+            }
+        }
+        String sealed = networks.open(sandbox, live, authority.join());
+        if (source != null) {
+            // Until the session runs, when its own policy is applied.
+            networks.widen(sandbox, source::policyOver);
+            source.fetch(node, live);
+        }
+        return sealed;
+    }
+}

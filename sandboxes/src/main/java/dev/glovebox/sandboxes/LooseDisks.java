@@ -1,0 +1,65 @@
+package dev.glovebox.sandboxes;
+
+import dev.glovebox.machine.MachineException;
+import dev.glovebox.store.LooseDiskTable;
+import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Moves disks into and out of the database's keeping so that no crash leaks one or leaves a record without its own. */
+final class LooseDisks {
+    private static final Logger LOG = LoggerFactory.getLogger(LooseDisks.class);
+
+    interface Making<T> {
+        T run() throws MachineException;
+    }
+
+    private final Node node;
+    private final LooseDiskTable table;
+
+    LooseDisks(Node node) {
+        this.node = node;
+        this.table = node.database().looseDisks();
+    }
+
+    /** Makes the disk, and then records it. */
+    <T> void adopt(String id, Making<T> making, Consumer<T> recording) throws MachineException {
+        table.add(id);
+        boolean recorded = false;
+        try {
+            T made = making.run();
+            node.database().atomically(() -> {
+                recording.accept(made);
+                table.remove(id);
+            });
+            recorded = true;
+        } finally {
+            if (!recorded) {
+                delete(id);
+            }
+        }
+    }
+
+    /** Removes the disk's record, and then the disk. */
+    void release(String id, Runnable forgetting) {
+        node.database().atomically(() -> {
+            forgetting.run();
+            table.add(id);
+        });
+        delete(id);
+    }
+
+    /** Runs once, before any request. */
+    void recover() {
+        table.all().forEach(this::delete);
+    }
+
+    void delete(String id) {
+        try {
+            node.machine().deleteDisk(id);
+            table.remove(id);
+        } catch (MachineException e) {
+            LOG.warn("cannot delete the disk {}; the next server will try again", id, e);
+        }
+    }
+}

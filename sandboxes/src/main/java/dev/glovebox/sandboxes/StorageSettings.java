@@ -1,0 +1,19 @@
+package dev.glovebox.sandboxes;
+
+import dev.glovebox.machine.DataSize;
+import dev.glovebox.store.Secret;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * The operator's settings for drives and custom images.
+ *
+ * @param runtimeImages the image that stands for each runtime or built-in name
+ * @param registryLogins by host, as user:password in base64
+ * @param insecureRegistries hosts that may be spoken to without TLS
+ */
+public record StorageSettings(
+        DataSize maxDriveSize,
+        Map<String, String> runtimeImages,
+        Map<String, Secret> registryLogins,
+        List<String> insecureRegistries) {}

@@ -1,0 +1,6 @@
+package dev.glovebox.store;
+
+import java.util.Map;
+
+/** How commands run in a system that is not a built-in image. It is stored as JSON. */
+public record Profile(String user, int uid, int gid, String home, String directory, Map<String, String> environment) {}
