@@ -51,7 +51,7 @@ static int rewrite(int fd, const char *text) {
 static int set_block(const char *path, mode_t mode, const char *text) {
     int fd;
     int error = open_regular(path, O_RDWR, &fd);
-    if (error == ENOENT && text[0] == 0) {
+    if (error == ENOENT && (text[0] == 0 || mode == 0)) {
         return 0;
     }
     if (error == ENOENT && (error = make_parents(path)) == 0) {

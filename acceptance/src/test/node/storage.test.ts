@@ -49,6 +49,11 @@ await test('stops make a tree, in which a sandbox can go back', async () => {
   const branch = (await sandbox.stop()).snapshot?.id;
   assert.equal(await read(sandbox), 'two');
 
+  await note(sandbox, 'damaged');
+  await sandbox.update({ currentSnapshotId: ids[1] });
+  const damaged = (await sandbox.stop()).snapshot?.id;
+  assert.equal(await read(sandbox), 'two');
+
   const up = await Snapshot.tree({ snapshotId: ids[2], limit: 1 });
   assert.deepEqual(
     [up.snapshots[0].snapshot.id, up.snapshots[0].count, up.snapshots[0].siblings[0].id, up.pagination.next],
@@ -56,7 +61,7 @@ await test('stops make a tree, in which a sandbox can go back', async () => {
   );
   assert.deepEqual(
     (await Snapshot.tree({ snapshotId: ids[1], sortOrder: 'asc' })).snapshots.map(({ snapshot }) => snapshot.id),
-    [ids[2]],
+    [damaged],
   );
 });
 

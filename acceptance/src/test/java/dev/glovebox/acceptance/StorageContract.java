@@ -13,7 +13,7 @@ interface StorageContract extends OnDriver {
         Box box = api().create();
         String show = "stat -c '%n %a %u:%g %h %N' d d/*; ls /usr/bin/yes /usr/share/base-files 2>&1; true";
         box.sh("""
-                mkdir -m 2750 d; echo x > d/file; ln d/file d/hard; ln -s /nowhere d/soft; chown 12:34 d/file; chmod 4711 d/file
+                mkdir -m 2750 d; echo x > d/file; chown 12:34 d/file; chmod 4711 d/file; ln d/file d/hard; ln -s /nowhere d/soft
                 rm -r /usr/bin/yes /usr/share/base-files; mkdir /usr/share/base-files""", Map.of("sudo", true)).succeeded();
         if (isMicroVm()) {
             box.sh("touch a; python3 -c 'import os; os.setxattr(\"a\", \"user.key\", b\"value\")'")
@@ -80,7 +80,7 @@ interface StorageContract extends OnDriver {
     }
 
     @Test
-    default void rootCanOpenTunAndMountFuseInAMicroVm() {
+    default void rootCanOpenATunDeviceAndMountFuse() {
         Box.Run run = api().create().sh("""
                 python3 - <<'END'
                 import ctypes, fcntl, os, struct

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -24,6 +25,9 @@ public record GuestSpec(
         List<Attachment> attachments) {
     /** A guest or disk whose id starts so is cleared away by the next helper. */
     public static final String TEMPORARY = "tmp_";
+
+    /** How the id of a frozen copy starts. */
+    public static final String FROZEN = "frozen_";
 
     public static final int MAX_ATTACHMENTS = 4;
 
@@ -50,6 +54,11 @@ public record GuestSpec(
     }
 
     public String frozenId(int position) {
-        return id + "copy" + position;
+        return FROZEN + position + id.substring(id.indexOf('_') + 1);
+    }
+
+    public boolean hasFrozen(String diskId) {
+        return IntStream.range(0, attachments.size())
+                .anyMatch(position -> frozenId(position).equals(diskId));
     }
 }

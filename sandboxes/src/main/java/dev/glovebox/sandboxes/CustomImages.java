@@ -47,6 +47,7 @@ public final class CustomImages {
     private static final int MAX_IMAGES = 1000;
     private static final int MAX_RESULT_BYTES = 512 * 1024;
     private static final int NOT_FOUND = 3;
+    private static final int UNAVAILABLE = 4;
 
     /** Gives the second script the first as a module. */
     private static final String LOADER = """
@@ -222,6 +223,7 @@ public final class CustomImages {
         };
         List<String> line = List.of(
                 "/usr/bin/python3",
+                "-I",
                 "-c",
                 LOADER,
                 GuestProgram.resource("image_layers.py"),
@@ -231,6 +233,10 @@ public final class CustomImages {
                 new GuestSpec.Attachment(disk, false, null),
                 archive,
                 printed);
+        if (outcome.exitCode() == UNAVAILABLE && !request.path("known").asText().isEmpty()) {
+            // An outage or a rate limit does not stop what has run before.
+            return JSON.createObjectNode();
+        }
         if (outcome.exitCode() != 0) {
             throw new ApiException(
                     outcome.exitCode() == NOT_FOUND ? ErrorCode.NOT_FOUND : ErrorCode.IMAGE_FAILED,

@@ -34,6 +34,9 @@ final class GuestTrust {
     static List<Agent.Block> blocks(String sessionAuthority, String operatorAuthorities) {
         return List.of(
                 new Agent.Block(BUNDLE, 0644, sessionAuthority + operatorAuthorities),
+                // What dnf reads.
+                new Agent.Block(
+                        "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", 0, sessionAuthority + operatorAuthorities),
                 new Agent.Block("/usr/local/share/ca-certificates/vercel-proxy-ca.crt", 0644, sessionAuthority),
                 new Agent.Block("/etc/pki/ca-trust/source/anchors/vercel-proxy-ca.pem", 0644, sessionAuthority),
                 new Agent.Block("/usr/local/share/ca-certificates/glovebox-operator.crt", 0644, operatorAuthorities),

@@ -24,6 +24,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.BiConsumer;
@@ -333,7 +334,10 @@ final class Lifecycle {
                                         id,
                                         last == null ? lastReason.name().toLowerCase(Locale.ROOT) : last.message()));
         sessions.remove(id);
-        snapshots.evict(sandbox);
+        // A disk that was not shut down cleanly must not cost the last that was.
+        if (status == Status.STOPPED && Objects.equals(notice, given)) {
+            snapshots.evict(sandbox);
+        }
     }
 
     /** Returns the notice for the session, which says so if files may have been lost. */

@@ -30,6 +30,7 @@ import java.time.Instant;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -326,9 +327,12 @@ public final class Sandboxes {
                 settings.storage().mounts().forEach(mount -> drives.get(project, mount.drive()));
             }
             if (snapshotId != null) {
-                database.sandboxes()
-                        .setCurrentSnapshot(
-                                sandbox.id(), snapshots.use(project, snapshotId).id());
+                snapshots.use(project, snapshotId);
+                database.atomically(() -> {
+                    database.sandboxes().setCurrentSnapshot(sandbox.id(), snapshotId);
+                    database.sessions()
+                            .markRolledBack(sandbox.sessionId(), node.clock().instant());
+                });
                 node.trails().of(sandbox.id()).allowed(AuditTrail.Kind.LIFECYCLE, "rolled back to " + snapshotId);
             }
             database.sandboxes()
@@ -338,7 +342,10 @@ public final class Sandboxes {
             sessions.find(sandbox.sessionId())
                     .filter(_ -> sandbox.status() == Status.RUNNING)
                     .ifPresent(live -> sessions.reconfigure(view.sandbox(), live));
-            snapshots.evict(view.sandbox());
+            if (!Objects.equals(
+                    settings.storage().keepLast(), sandbox.settings().storage().keepLast())) {
+                snapshots.evict(view.sandbox());
+            }
             return view;
         }
     }

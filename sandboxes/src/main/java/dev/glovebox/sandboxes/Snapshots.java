@@ -10,7 +10,6 @@ import dev.glovebox.store.Storage;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -125,7 +124,7 @@ public final class Snapshots {
                 now,
                 now));
         // A rollback that was asked for while the session ran is not undone by its end.
-        if (manual || Objects.equals(sandbox.currentSnapshotId(), session.sourceSnapshotId())) {
+        if (manual || !session.rolledBack()) {
             node.database().sandboxes().setCurrentSnapshot(sandbox.id(), id);
         }
         table.startAgeing(sandbox.id(), DEFAULT_LIFETIME, now);

@@ -11,6 +11,7 @@ from typing import IO, Any, NoReturn
 
 CHUNK = 1 << 20
 XATTR = "SCHILY.xattr."
+BUNDLE = "/etc/ssl/certs/ca-certificates.crt"
 
 
 def fail(message: str, code: int = 1) -> NoReturn:
@@ -37,6 +38,15 @@ class Hashed:
             pass
         if self.hash.hexdigest() != self.expected:
             fail(f"content does not match its digest {self.hash.name}:{self.expected}")
+
+
+def enter(root: str) -> None:
+    """From here on an import would run the image's code, beside a registry's login, so none can happen."""
+    sys.path.clear()
+    sys.meta_path.clear()
+    sys.path_importer_cache.clear()
+    os.chroot(root)
+    os.chdir("/")
 
 
 def is_directory(path: str) -> bool:
@@ -126,12 +136,11 @@ def apply_layer(file: str, content_digest: str, root: str) -> None:
             command = [program, "-dc"] if program else ["cat"]
             process = subprocess.Popen(command, stdin=open(file, "rb"), stdout=subprocess.PIPE)
             assert process.stdout
-            os.chroot(root)
-            os.chdir("/")
+            enter(root)
             stream = Hashed(process.stdout, content_digest)
             extract(stream)
             stream.finish()
-        except (OSError, tarfile.TarError) as error:
+        except BaseException as error:
             fail(f"cannot unpack a layer: {error}")
         os._exit(0)
     if os.waitpid(child, 0)[1] != 0:
@@ -148,8 +157,13 @@ def table(path: str) -> list[list[str]]:
 
 def finish_root(settings: dict[str, Any], root: str) -> dict[str, Any]:
     """Enters the image for good, and returns how commands are to run in it."""
-    os.chroot(root)
-    os.chdir("/")
+    with open(BUNDLE, "rb") as file:
+        authorities = file.read()
+    enter(root)
+    # The sandbox's variables name this file, and a link in the image could hide the one that lies beneath.
+    if not os.path.lexists(BUNDLE) and os.path.isdir(os.path.dirname(BUNDLE)):
+        with open(BUNDLE, "wb") as copy:
+            copy.write(authorities)
     # The sandbox's own lie beneath.
     for path in ("/etc/hostname", "/etc/hosts", "/etc/resolv.conf", "/.glovebox"):
         remove(path)

@@ -1,7 +1,7 @@
 """Gets an image from a registry or from standard input, unpacks it, and prints its profile as JSON.
 
 Runs as root in a helper sandbox, so the gateway guards every address and the server parses none of the content.
-The request is in the variable REQUEST. It exits with 3 if there is no such image.
+The request is in the variable REQUEST. It exits with 3 if there is no such image, and 4 if the registry will not say.
 """
 
 import hashlib
@@ -26,6 +26,7 @@ WORK = "/var/tmp/image"
 MAX_JSON_BYTES = 4 << 20
 MAX_LAYERS = 256
 NOT_FOUND = 3
+UNAVAILABLE = 4
 MANIFEST_TYPES = (
     "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, "
     "application/vnd.docker.distribution.manifest.list.v2+json, application/vnd.docker.distribution.manifest.v2+json"
@@ -49,13 +50,13 @@ class Registry:
             except urllib.error.HTTPError as error:
                 if error.code != 401 or last:
                     hint = "; the server's --registry-auth gives credentials" if error.code == 401 else ""
-                    fail(f"the registry answered {error.code}{hint}", NOT_FOUND if error.code in (401, 404) else 1)
+                    fail(f"the registry answered {error.code}{hint}", NOT_FOUND if error.code == 404 else UNAVAILABLE)
                 self.authenticate(error.headers.get("WWW-Authenticate", ""))
             except urllib.error.URLError as error:
                 plain = isinstance(error.reason, ssl.SSLError) and error.reason.reason != "CERTIFICATE_VERIFY_FAILED"
                 if not (plain and self.may_be_plain and self.scheme == "https"):
                     hint = "; if it has no TLS, the server needs --insecure-registry" if plain else ""
-                    fail(f"cannot reach {self.host}: {error.reason}{hint}")
+                    fail(f"cannot reach {self.host}: {error.reason}{hint}", UNAVAILABLE)
                 self.scheme = "http"
         fail("the registry does not accept its own token")
 
@@ -74,7 +75,7 @@ class Registry:
         try:
             reply = json.loads(small(self.get(realm + ("&" if "?" in realm else "?") + query, basic)))
         except urllib.error.HTTPError as error:
-            fail(f"the registry's token service answered {error.code}; see the server's --registry-auth", NOT_FOUND)
+            fail(f"the registry's token service answered {error.code}; see the server's --registry-auth", UNAVAILABLE)
         self.authorization = "Bearer " + (reply.get("token") or reply["access_token"])
 
     @staticmethod
@@ -172,14 +173,16 @@ def main() -> None:
     try:
         if "host" not in request:
             from_archive()
-            return
-        reach_the_hosts_loopback()
-        registry, version = Registry(request), request["version"]
-        top = small(registry.open("manifests", version), version if ":" in version else "")
-        unpack_manifest(top, registry.open, request["known"])
+        else:
+            reach_the_hosts_loopback()
+            registry, version = Registry(request), request["version"]
+            top = small(registry.open("manifests", version), version if ":" in version else "")
+            unpack_manifest(top, registry.open, request["known"])
+        sys.stdout.flush()
+        os._exit(0)
     except (OSError, tarfile.TarError) as error:
         fail(str(error))
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
+    except BaseException as error:
         fail(f"its manifest or configuration is malformed ({error!r})")
 
 

@@ -11,16 +11,16 @@ public final class DatabaseCopy {
     private static final String CONTENTS = """
             SELECT 'disk ' || id FROM sandboxes WHERE has_files
             UNION SELECT 'disk snap' || substr(session_id, 4) FROM sandboxes WHERE has_files
-            UNION SELECT 'disk ' || id FROM snapshots WHERE NOT deleted
-            UNION SELECT 'disk ' || id FROM drives
-            UNION SELECT 'disk ' || disk_id FROM images
+            UNION SELECT 'need ' || id FROM snapshots WHERE NOT deleted
+            UNION SELECT 'need ' || id FROM drives WHERE written
+            UNION SELECT 'need ' || disk_id FROM images
             UNION SELECT 'image ' || image_id FROM sandboxes WHERE has_files
             UNION SELECT 'image ' || json_extract(base, '$.imageId') FROM snapshots WHERE NOT deleted
             UNION SELECT 'image ' || json_extract(base, '$.imageId') FROM images""";
 
     private DatabaseCopy() {}
 
-    /** Returns the disks and the builds of images that the copy refers to, each after its kind. */
+    /** Returns the disks and the builds of images that the copy refers to, each after its kind: see the backup. */
     public static List<String> write(Database database, Path file) throws IOException {
         Files.deleteIfExists(file);
         database.change(handle -> handle.execute("VACUUM INTO ?", file.toString()));

@@ -6,11 +6,16 @@ import java.time.Duration;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/** One boot of a sandbox. */
+/**
+ * One boot of a sandbox.
+ *
+ * @param rolledBack whether the next session is to start from another snapshot than this one's
+ */
 public record Session(
         String id,
         String sandboxId,
         @Nullable String sourceSnapshotId,
+        boolean rolledBack,
         Status status,
         int vcpus,
         int memoryMegabytes,

@@ -83,6 +83,10 @@ public final class SessionTable {
                         .findOne());
     }
 
+    public void markRolledBack(String id, Instant now) {
+        update(id, now, "rolled_back = TRUE", Map.of());
+    }
+
     public void setTimeout(String id, Duration timeout, Instant now) {
         update(id, now, "timeout = :timeout", Map.of("timeout", timeout.toMillis()));
     }
@@ -125,6 +129,7 @@ public final class SessionTable {
                 row.getString("id"),
                 row.getString("sandbox_id"),
                 row.getString("source_snapshot_id"),
+                row.getBoolean("rolled_back"),
                 Status.valueOf(row.getString("status")),
                 row.getInt("vcpus"),
                 row.getInt("memory_megabytes"),

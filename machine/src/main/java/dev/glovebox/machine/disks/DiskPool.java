@@ -24,6 +24,7 @@ import java.util.Arrays;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -128,12 +129,14 @@ public final class DiskPool implements AutoCloseable {
         }
     }
 
-    /** Deletes what a crash left of work that nothing records. */
-    public void sweep(String diskPrefix) throws IOException {
-        try (DirectoryStream<Path> leftovers =
-                Files.newDirectoryStream(directory, "{" + diskPrefix + "*,*.draft,*.content}")) {
-            for (Path leftover : leftovers) {
-                Host.deleteTree(leftover);
+    /** Deletes the disks whose ids pass the test, and any that were half made. */
+    public void sweep(Predicate<String> abandoned) throws IOException {
+        try (DirectoryStream<Path> files = Files.newDirectoryStream(directory)) {
+            for (Path file : files) {
+                String name = file.getFileName().toString();
+                if (name.matches(".*\\.(draft|content)") || abandoned.test(name.replaceFirst("\\..*", ""))) {
+                    Host.deleteTree(file);
+                }
             }
         }
     }

@@ -184,7 +184,9 @@ public final class QemuDriver implements Driver {
                 "-machine",
                 "microvm,pit=off,pic=off,rtc=on",
                 "-accel",
-                kvm ? "kvm" : "tcg,tb-size=128",
+                // With a thread for each CPU, one now and then runs code that another is patching, and the kernel
+                // panics.
+                kvm ? "kvm" : "tcg,tb-size=128,thread=single",
                 // Nested virtualization is a large surface that no sandbox needs.
                 "-cpu",
                 (kvm ? "host" : "max") + ",vmx=off,svm=off",

@@ -20,6 +20,7 @@ import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -41,15 +42,17 @@ public final class Backups {
 
     private static final String FORMAT = "glovebox-backup-v1";
     private static final String STAGING = "backup";
+    private static final String LOCK = "backup.lock";
+    private static final int ATTEMPTS = 5;
 
     private Backups() {}
 
-    /** @param copyDatabase also lists, a line each, the "disk ID" and "image ID" that the copy refers to */
+    /** @param copyDatabase also lists, a line each, what the copy refers to: "need ID" for a disk that must be there, "disk ID" for one that may, and "image ID" */
     public static void write(DataDirectory data, Cache cache, boolean withImages, Path file, Stage.Task<?> copyDatabase)
             throws IOException {
         Path draft = file.resolveSibling(file.getFileName() + ".draft");
         try (Descriptor lock =
-                Descriptor.open(data.machine().resolve("backup.lock"), Descriptor.READ_WRITE | Descriptor.CREATE)) {
+                Descriptor.open(data.machine().resolve(LOCK), Descriptor.READ_WRITE | Descriptor.CREATE)) {
             if (!lock.tryLock()) {
                 throw new IOException("another backup of " + data.path() + " is running");
             }
@@ -59,9 +62,7 @@ public final class Backups {
                 try {
                     Path disks = Files.createDirectories(staging.resolve("disks"));
                     cloneAll(pool, disks);
-                    copyDatabase.run();
-                    cloneAll(pool, disks);
-                    Set<String> contents = contents(data);
+                    Set<String> contents = copyUntilSettled(data, pool, disks, copyDatabase);
                     keepListed(disks, contents);
                     List<Object> tar = new ArrayList<>(List.of(
                             "tar",
@@ -167,6 +168,42 @@ public final class Backups {
         }
     }
 
+    /** Deletes the clones that a backup left when it was killed, which would keep deleted disks' blocks. */
+    static void clearAbandoned(Path home, DiskPool pool) throws IOException {
+        try (Descriptor lock = Descriptor.open(home.resolve(LOCK), Descriptor.READ_WRITE | Descriptor.CREATE)) {
+            if (Files.exists(pool.directory().resolve(STAGING)) && lock.tryLock()) {
+                Host.deleteTree(pool.directory().resolve(STAGING));
+            }
+        }
+    }
+
+    /** A disk can be both made and deleted between two passes. One that is missing twice was lost before. */
+    private static Set<String> copyUntilSettled(
+            DataDirectory data, DiskPool pool, Path disks, Stage.Task<?> copyDatabase) throws IOException {
+        Set<String> missingBefore = Set.of();
+        for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+            copyDatabase.run();
+            cloneAll(pool, disks);
+            Set<String> contents = contents(data);
+            Set<String> missing = contents.stream()
+                    .filter(line -> line.startsWith("need "))
+                    .collect(Collectors.toCollection(HashSet::new));
+            try (Stream<Path> files = Files.list(disks)) {
+                files.forEach(file -> missing.remove("need " + idOf(file)));
+            }
+            if (missingBefore.containsAll(missing)) {
+                return contents;
+            }
+            missingBefore = missing;
+        }
+        throw new IOException(
+                "snapshots come and go faster than they can be cloned; try again when the server is less busy");
+    }
+
+    private static String idOf(Path disk) {
+        return disk.getFileName().toString().replaceFirst("\\..*", "");
+    }
+
     private static void cloneAll(DiskPool pool, Path into) throws IOException {
         try (DirectoryStream<Path> disks = Files.newDirectoryStream(pool.directory(), "*_*.ext4")) {
             for (Path disk : disks) {
@@ -197,7 +234,7 @@ public final class Backups {
     private static void keepListed(Path disks, Set<String> contents) throws IOException {
         try (DirectoryStream<Path> files = Files.newDirectoryStream(disks)) {
             for (Path file : files) {
-                if (!contents.contains("disk " + file.getFileName().toString().replaceFirst("\\..*", ""))) {
+                if (!contents.contains("disk " + idOf(file)) && !contents.contains("need " + idOf(file))) {
                     Files.delete(file);
                 }
             }

@@ -76,7 +76,11 @@ final class Guests implements AutoCloseable {
                 stop(guest.spec().id());
             }
         }
-        pool.sweep(GuestSpec.TEMPORARY);
+        pool.sweep(id -> id.startsWith(GuestSpec.TEMPORARY)
+                || (id.startsWith(GuestSpec.FROZEN)
+                        && guests.values().stream()
+                                .noneMatch(guest -> guest.spec().hasFrozen(id))));
+        Backups.clearAbandoned(home, pool);
     }
 
     /** For a data directory that has no helper, and is about to be deleted. */

@@ -34,7 +34,7 @@ public final class Agent {
         public static final User ROOT = new User("root", 0, 0);
     }
 
-    /** Text of the host's in a file of the guest's, in the place of any that it had. The mode is for a new file. */
+    /** Text of the host's in a file of the guest's, in the place of any that it had. The mode is for a new file; with 0 none is made. */
     public record Block(String path, int mode, String text) {}
 
     /** @param error 0 if all was written, otherwise why not */

@@ -7,6 +7,7 @@ CREATE INDEX sandboxes_by_snapshot ON sandboxes (current_snapshot_id);
 CREATE INDEX sandboxes_with_files ON sandboxes (status) WHERE has_files;
 
 ALTER TABLE sessions ADD COLUMN source_snapshot_id TEXT;
+ALTER TABLE sessions ADD COLUMN rolled_back BOOLEAN NOT NULL DEFAULT FALSE;
 
 CREATE TABLE snapshots (
     id TEXT PRIMARY KEY,
