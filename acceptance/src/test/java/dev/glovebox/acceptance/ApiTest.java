@@ -234,7 +234,8 @@ class ApiTest {
                     if (number % 3 == 0) {
                         box.stop();
                     }
-                    api.delete(box.sandboxPath()).ok();
+                    api.delete(box.sandboxPath() + "?deleteOrphanSnapshots=true")
+                            .ok();
                     return answer;
                 }))
                 .toList();
@@ -248,7 +249,10 @@ class ApiTest {
 
     private static List<Path> files() throws IOException {
         try (Stream<Path> files = Files.walk(SERVER.data())) {
-            return files.filter(file -> !file.endsWith("output")).sorted().toList();
+            return files.filter(file -> !file.endsWith("output")
+                            && !file.startsWith(SERVER.data().resolve("server/audit")))
+                    .sorted()
+                    .toList();
         }
     }
 

@@ -49,22 +49,29 @@ class ImagesTest {
     }
 
     @Test
+    void aSnapshotKeepsItsBuildWhenItsImageIsBuiltAgain(@TempDir Path directory) throws IOException {
+        Shell cache = borrowingCache(directory);
+        try (TestServer server =
+                new TestServer("--cache-dir", directory.resolve("cache").toString()).open()) {
+            Box old = server.api().create();
+            old.sh("echo kept > f").succeeded();
+            old.stop();
+            // The build is marked, and then is no longer the current one.
+            cache.bash("touch cache/v1/builds/universal-*/rootfs/first-build; rm cache/v1/current/universal-????????")
+                    .succeeded();
+            assertThat(server.api().create().read("/first-build").status()).isEqualTo(404);
+            assertThat(old.resume().sh("ls /first-build; cat f").succeeded()).isEqualTo("/first-build\nkept\n");
+        }
+    }
+
+    @Test
     void withoutMicromambaNodeComesFromItsMakersArchiveOnlyIfTheChecksumHolds(@TempDir Path directory)
             throws IOException {
-        // The archive is the tests' own Node, laid out as its maker's are. The cache borrows what is slow to build.
-        Path builds = Path.of(Api.parse(
-                                new Shell().glovebox("images", "list", "--json").succeeded())
-                        .at("/0/built")
-                        .asText())
-                .getParent()
-                .getParent();
-        new Shell()
-                .in(directory)
-                .with("CURRENT", builds.resolveSibling("current"))
+        // The archive is the tests' own Node, laid out as its maker's are.
+        borrowingCache(directory)
                 .with("NODE", Shell.NODE_BIN.getParent())
                 .bash("""
-                mkdir -p cache/v1/current mirror/latest-v24.x
-                for link in "$CURRENT"/{debian,runsc}-????????; do ln -s "$(readlink -f "$link")" "cache/v1/current/${link##*/}"; done
+                mkdir -p mirror/latest-v24.x
                 cd mirror/latest-v24.x
                 tar -C "$NODE/.." -c node | xz -0 -T0 > node-v24.0.0-linux-x64.tar.xz
                 sha256sum *.xz > SHASUMS256.txt
@@ -105,5 +112,21 @@ class ImagesTest {
         } finally {
             mirror.stop(0);
         }
+    }
+
+    /** Makes a cache in the directory that borrows what is slow to build, and returns a shell there. */
+    private static Shell borrowingCache(Path directory) {
+        Path builds = Path.of(Api.parse(
+                                new Shell().glovebox("images", "list", "--json").succeeded())
+                        .at("/0/built")
+                        .asText())
+                .getParent()
+                .getParent();
+        Shell shell = new Shell().in(directory).with("CURRENT", builds.resolveSibling("current"));
+        shell.bash("""
+        mkdir -p cache/v1/current
+        for link in "$CURRENT"/{debian,runsc}-????????; do ln -s "$(readlink -f "$link")" "cache/v1/current/${link##*/}"; done
+        """).succeeded();
+        return shell;
     }
 }

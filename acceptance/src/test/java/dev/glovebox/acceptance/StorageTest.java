@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.LongSupplier;
 import java.util.stream.Stream;
+import org.jdbi.v3.core.Jdbi;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -37,6 +38,33 @@ class StorageTest {
             server.start();
             assertThat(box.resume().sh("cat a b").succeeded()).isEqualTo("saved\nsynced\n");
             server.clear();
+        }
+    }
+
+    @Test
+    void aSandboxThatWasStoppedBeforeThereWereSnapshotsKeepsItsFiles() throws IOException {
+        try (TestServer server = new TestServer().open()) {
+            Box box = server.api().create();
+            box.sh("echo old > f; sync").succeeded();
+            server.kill(server.helper());
+            Traces.processesOf(box.id())
+                    .forEach(pid -> ProcessHandle.of(pid).ifPresent(ProcessHandle::destroyForcibly));
+            Eventually.holds(() -> assertThat(Traces.processesOf(box.id())).isEmpty());
+            // As the first format had it: stopped, with its working disk and with no guest.
+            new Shell()
+                    .with("ID", box.id())
+                    .in(server.data())
+                    .bash("find /sys/fs/cgroup -depth -name $ID -exec rmdir {} +; rm -r machine/guests/$ID")
+                    .succeeded();
+            Jdbi.create("jdbc:sqlite:" + server.data().resolve("server/glovebox.db"))
+                    .useHandle(handle -> {
+                        handle.execute("UPDATE sessions SET status = 'STOPPED', stopped_at = 1");
+                        handle.execute(
+                                "UPDATE sandboxes SET status = 'STOPPED', settings = json_remove(settings, '$.storage', '$.previews', '$.sealedPolicy')");
+                    });
+            server.start();
+            assertThat(server.api().all("snapshots")).singleElement().matches(snapshot -> !snapshot.has("expiresAt"));
+            assertThat(box.resume().read("f").body()).isEqualTo("old\n");
         }
     }
 

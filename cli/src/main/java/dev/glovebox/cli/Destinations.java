@@ -27,7 +27,8 @@ final class Destinations implements Consumer<JsonNode> {
     public void accept(JsonNode record) {
         gaps |= record.path("seq").asLong() != lastNumber + 1;
         lastNumber = record.path("seq").asLong();
-        if (!record.has("protocol")) {
+        // apt asks for these before every host, and does without them.
+        if (!record.has("protocol") || record.path("host").asText().matches("_https?\\._tcp\\..*")) {
             return;
         }
         boolean byAddress =

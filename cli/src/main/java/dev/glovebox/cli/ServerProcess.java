@@ -1,5 +1,6 @@
 package dev.glovebox.cli;
 
+import dev.glovebox.gateway.CertificateAuthority;
 import dev.glovebox.gateway.Gateway;
 import dev.glovebox.gateway.GatewaySettings;
 import dev.glovebox.machine.Machine;
@@ -18,6 +19,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.InstantSource;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** The unprivileged half of {@code glovebox serve}. Everything in it is wired together here. */
@@ -43,16 +45,15 @@ public final class ServerProcess {
             InstantSource clock = InstantSource.system();
             // Without stopping anything: the sandboxes wait for the next server.
             Machine machine = Machine.inherited(() -> runtime.halt(1));
+            // Each loads much code, and the first sandbox would wait for one after the other.
+            CompletableFuture<Gateway> gateway =
+                    CompletableFuture.supplyAsync(() -> new Gateway(task.gateway(), clock), Thread::startVirtualThread);
+            var _ = gateway.thenRunAsync(
+                    () -> CertificateAuthority.create(clock.instant()), Thread::startVirtualThread);
             Database database = Database.open(directory);
             Tokens tokens = new Tokens(database, directory, clock);
-            Sandboxes sandboxes = new Sandboxes(
-                    machine,
-                    new Gateway(task.gateway(), clock),
-                    database,
-                    directory,
-                    task.limits(),
-                    task.storage(),
-                    clock);
+            Sandboxes sandboxes =
+                    new Sandboxes(machine, gateway.join(), database, directory, task.limits(), task.storage(), clock);
             ApiServer server = ApiServer.start(
                     task.address().host(), task.address().port(), task.tls(), task.site(), sandboxes, tokens, clock);
             runtime.addShutdownHook(new Thread(() -> {

@@ -3,7 +3,6 @@ package dev.glovebox.sandboxes;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.glovebox.machine.GuestEnding;
-import dev.glovebox.machine.GuestStatus;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.sandboxes.agent.Agent;
 import dev.glovebox.sandboxes.audit.AuditTrail;
@@ -22,13 +21,11 @@ import dev.glovebox.store.StopReason;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.BiConsumer;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -44,7 +41,7 @@ import org.slf4j.LoggerFactory;
  * LiveSession}, which refuses them once a stop has begun, and the stop cuts their links.
  *
  * <p>Each state is in the database before the work that it announces, and every step can be repeated. So after a crash
- * {@link #recover} needs no list of guests or disks: it adopts the sessions that still run and finishes the rest.
+ * {@link Recovery} needs no list of guests or disks: it adopts the sessions that still run and finishes the rest.
  */
 final class Lifecycle {
     static final Duration BOOT_DEADLINE = Duration.ofMinutes(2);
@@ -55,16 +52,16 @@ final class Lifecycle {
 
     private final Node node;
     private final Database database;
-    private final Networks networks;
+
     private final Sessions sessions;
     private final Snapshots snapshots;
     private final Boot boot;
     private final SandboxLocks locks = new SandboxLocks();
 
-    Lifecycle(Node node, Networks networks, Sessions sessions, Snapshots snapshots, Boot boot) {
+    Lifecycle(Node node, Sessions sessions, Snapshots snapshots, Boot boot) {
         this.node = node;
         this.database = node.database();
-        this.networks = networks;
+
         this.sessions = sessions;
         this.snapshots = snapshots;
         this.boot = boot;
@@ -204,79 +201,18 @@ final class Lifecycle {
         });
     }
 
-    /** Runs once, before any request. */
-    void recover() {
-        inParallel(database.sandboxes().beingDeleted(), this::delete);
-        inParallel(
-                database.sessions().unfinished(node.name()),
-                found -> whileUnfinished(found.id(), (sandbox, session) -> {
-                    if (session.status() == Status.PENDING) {
-                        discard(sandbox, session.id());
-                    } else if (!adopt(sandbox, session) || session.status() == Status.STOPPING) {
-                        StopReason reason = requireNonNullElse(session.stopReason(), StopReason.EXITED);
-                        end(sandbox, session, reason, null, null);
-                    } else {
-                        scheduleTimeout(session.id());
-                    }
-                }));
-        // Not in the background: a server that went on would take these for sandboxes with no files.
-        database.sandboxes().stoppedWithFiles().forEach(this::migrate);
-    }
-
     void shutDown() {
-        inParallel(
+        Timers.inParallel(
                 sessions.refuseNew(),
                 id -> stop(id, StopReason.REQUESTED, new Notice(null, "the server was shut down")));
     }
 
-    /** Returns whether the guest still runs. */
-    private boolean adopt(Sandbox sandbox, Session session) {
-        try {
-            LiveSession live = register(session, sandbox.base());
-            if (node.machine().inspect(session.id()) == GuestStatus.ENDED) {
-                live.agent().close();
-            }
-            for (Command.Handle command : database.commands().unfinished(session.id())) {
-                RunningCommand running = new RunningCommand(node, live, command);
-                live.admit(running, 0);
-                running.follow(node.output().openForAppending(sandbox.id(), command.id()), null);
-            }
-            if (!live.agent().isClosed()) {
-                live.trail()
-                        .allowed(AuditTrail.Kind.LIFECYCLE, "session " + session.id() + " was adopted after a restart");
-                networks.reopen(sandbox, live);
-                sessions.reconfigure(sandbox, live);
-            }
-            return !live.agent().isClosed();
-        } catch (MachineException | IOException e) {
-            LOG.warn("cannot adopt session {}", session.id(), e);
-            return false;
-        }
-    }
-
-    private LiveSession register(Session session, Base base) throws MachineException {
+    LiveSession register(Session session, Base base) throws MachineException {
         return sessions.register(session, base, notice -> stop(session.id(), StopReason.ERROR, notice));
     }
 
-    /** Makes a snapshot of the disk that a sandbox kept before there were any. */
-    private void migrate(Sandbox sandbox) {
-        try {
-            OptionalLong bytes = node.machine().renameDisk(sandbox.id(), Snapshot.idFor(sandbox.sessionId()));
-            database.atomically(() -> {
-                bytes.ifPresent(size -> snapshots.record(
-                        sandbox, database.sessions().find(sandbox.sessionId()).orElseThrow(), size, false, null));
-                database.sandboxes()
-                        .setStatus(
-                                sandbox.id(), sandbox.sessionId(), sandbox.status(), false, sandbox.statusUpdatedAt());
-            });
-        } catch (MachineException e) {
-            throw ApiException.of("keep the files of sandbox '" + sandbox.name() + "'", e);
-        }
-    }
-
     /** The working disk becomes the snapshot by a change of name, which takes neither time nor room. */
-    private void end(
-            Sandbox sandbox, Session session, StopReason reason, @Nullable Notice given, @Nullable Duration lifetime) {
+    void end(Sandbox sandbox, Session session, StopReason reason, @Nullable Notice given, @Nullable Duration lifetime) {
         boolean keepFiles = sandbox.settings().persistent() || reason == StopReason.SNAPSHOT;
         String id = session.id();
         Instant asked = node.clock().instant();
@@ -378,7 +314,7 @@ final class Lifecycle {
     }
 
     /** Removes a session that never ran. Returns the end of its console. */
-    private String discard(Sandbox sandbox, String sessionId) {
+    String discard(Sandbox sandbox, String sessionId) {
         try {
             live(sessionId).ifPresent(live -> {
                 sessions.beginStop(live, null);
@@ -405,7 +341,7 @@ final class Lifecycle {
     }
 
     /** Takes the lock, and gives the action the records as they are then. */
-    private void whileUnfinished(String sessionId, BiConsumer<Sandbox, Session> action) {
+    void whileUnfinished(String sessionId, BiConsumer<Sandbox, Session> action) {
         database.sessions()
                 .find(sessionId)
                 .flatMap(session -> database.sandboxes().find(session.sandboxId()))
@@ -421,18 +357,5 @@ final class Lifecycle {
                                         session));
                     }
                 });
-    }
-
-    /** Tries every item; a failure is logged. */
-    private static <T> void inParallel(List<T> items, Consumer<T> action) {
-        try {
-            for (Thread thread : items.stream()
-                    .map(item -> Timers.now(() -> action.accept(item)))
-                    .toList()) {
-                thread.join();
-            }
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-        }
     }
 }

@@ -1,20 +1,16 @@
 package dev.glovebox.sandboxes;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.glovebox.gateway.Gateway;
 import dev.glovebox.gateway.policy.NetworkPolicy;
 import dev.glovebox.machine.GuestLimits;
 import dev.glovebox.machine.Machine;
-import dev.glovebox.machine.MachineException;
 import dev.glovebox.sandboxes.audit.AuditTrail;
 import dev.glovebox.sandboxes.audit.AuditTrails;
 import dev.glovebox.store.Database;
-import dev.glovebox.store.Ids;
 import dev.glovebox.store.MasterKey;
 import dev.glovebox.store.Page;
-import dev.glovebox.store.Previews;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.Sandbox;
 import dev.glovebox.store.SandboxSettings;
@@ -26,11 +22,9 @@ import dev.glovebox.store.StopReason;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.time.Instant;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -76,6 +70,7 @@ public final class Sandboxes {
     private final Database database;
     private final Lifecycle lifecycle;
     private final Sessions sessions;
+    private final SandboxChanges changes;
     private final Workshop workshop;
     private final Snapshots snapshots;
     private final SnapshotArchives archives;
@@ -118,9 +113,10 @@ public final class Sandboxes {
         this.archives = new SnapshotArchives(node, snapshots, workshop, builtIn, disks);
         this.images = new CustomImages(node, storage, builtIn, workshop, disks);
         this.drives = new Drives(node, storage.maxDriveSize(), disks, sessions::find);
-        this.lifecycle = new Lifecycle(node, networks, sessions, snapshots, new Boot(node, networks, drives));
+        this.lifecycle = new Lifecycle(node, sessions, snapshots, new Boot(node, networks, drives));
+        this.changes = new SandboxChanges(node, lifecycle, sessions, policies, snapshots, images, drives);
         disks.recover();
-        lifecycle.recover();
+        new Recovery(node, lifecycle, networks, sessions, snapshots).run();
         List.<Runnable>of(node.trails()::sweep, snapshots::expire, images::sweep)
                 .forEach(sweep -> node.timers().every(SWEEP_PERIOD, sweep));
     }
@@ -154,62 +150,7 @@ public final class Sandboxes {
     }
 
     public View create(Project project, NewSandbox request) {
-        String name = requireNonNullElse(request.name(), "sandbox-" + Ids.randomHex(8));
-        Checks.name(name);
-        SandboxSettings settings = policies.apply(project, request.settings(), request.policy());
-        Checks.settings(settings, node.limits());
-        requireFree(project, name);
-        if (request.snapshotId() != null) {
-            return create(project, name, settings, Origin.of(snapshots.use(project, request.snapshotId())), null);
-        }
-        try {
-            return create(project, name, settings, images.resolve(project, request.image(), false), request.source());
-        } catch (ApiException e) {
-            // The image was unpacked before the server's isolation changed, or has just been replaced.
-            if (e.getCause() instanceof MachineException cause
-                    && (cause.kind() == MachineException.Kind.OTHER_KERNEL
-                            || cause.kind() == MachineException.Kind.NO_DISK)) {
-                return create(
-                        project, name, settings, images.resolve(project, request.image(), true), request.source());
-            }
-            throw e;
-        }
-    }
-
-    private View create(
-            Project project, String name, SandboxSettings settings, Origin origin, @Nullable Source source) {
-        try (var _ = lifecycle.lock(project, name)) {
-            requireFree(project, name);
-            Instant now = node.clock().instant();
-            lifecycle.boot(
-                    new Sandbox(
-                            Ids.next("box", now),
-                            project,
-                            name,
-                            origin.base(),
-                            origin.snapshotId(),
-                            settings,
-                            false,
-                            Ids.next("sbx", now),
-                            Status.PENDING,
-                            now,
-                            now,
-                            now,
-                            Duration.ZERO,
-                            Duration.ZERO),
-                    origin,
-                    source);
-            View view = get(project, name);
-            recordNetwork(view, true, Previews.NONE);
-            return view;
-        }
-    }
-
-    private void requireFree(Project project, String name) {
-        if (database.sandboxes().find(project, name).isPresent()) {
-            throw new ApiException(
-                    ErrorCode.SANDBOX_ALREADY_EXISTS, "this project has a sandbox named '" + name + "' already");
-        }
+        return withSession(changes.create(project, request));
     }
 
     /** As it is once any stop that has begun has saved its files. */
@@ -224,8 +165,7 @@ public final class Sandboxes {
                 .find(project, name)
                 .flatMap(sandbox ->
                         database.sessions().find(sandbox.sessionId()).map(session -> new View(sandbox, session)))
-                .orElseThrow(() ->
-                        new ApiException(ErrorCode.NOT_FOUND, "this project has no sandbox named '" + name + "'"));
+                .orElseThrow(() -> unknown(name));
     }
 
     public View session(Project project, String sessionId) {
@@ -311,43 +251,7 @@ public final class Sandboxes {
             UnaryOperator<SandboxSettings> change,
             @Nullable NetworkPolicy policy,
             @Nullable String snapshotId) {
-        try (var _ = lifecycle.lock(project, name)) {
-            Sandbox sandbox = get(project, name).sandbox();
-            SandboxSettings settings = change.apply(sandbox.settings());
-            Checks.settings(settings, node.limits());
-            try {
-                settings = policy == null ? settings : policies.apply(project, settings, policy);
-            } catch (ApiException e) {
-                node.trails()
-                        .of(sandbox.id())
-                        .denied(AuditTrail.Kind.POLICY, "project ceiling", Policies.describe(requireNonNull(policy)));
-                throw e;
-            }
-            if (!settings.storage().mounts().equals(sandbox.settings().storage().mounts())) {
-                settings.storage().mounts().forEach(mount -> drives.get(project, mount.drive()));
-            }
-            if (snapshotId != null) {
-                snapshots.use(project, snapshotId);
-                database.atomically(() -> {
-                    database.sandboxes().setCurrentSnapshot(sandbox.id(), snapshotId);
-                    database.sessions()
-                            .markRolledBack(sandbox.sessionId(), node.clock().instant());
-                });
-                node.trails().of(sandbox.id()).allowed(AuditTrail.Kind.LIFECYCLE, "rolled back to " + snapshotId);
-            }
-            database.sandboxes()
-                    .setSettings(sandbox.id(), settings, node.clock().instant());
-            View view = get(project, name);
-            recordNetwork(view, policy != null, sandbox.settings().previews());
-            sessions.find(sandbox.sessionId())
-                    .filter(_ -> sandbox.status() == Status.RUNNING)
-                    .ifPresent(live -> sessions.reconfigure(view.sandbox(), live));
-            if (!Objects.equals(
-                    settings.storage().keepLast(), sandbox.settings().storage().keepLast())) {
-                snapshots.evict(view.sandbox());
-            }
-            return view;
-        }
+        return withSession(changes.update(project, name, change, policy, snapshotId));
     }
 
     public View extendTimeout(View view, Duration extension) {
@@ -444,18 +348,13 @@ public final class Sandboxes {
         return sessions.isShuttingDown();
     }
 
-    private void recordNetwork(View view, boolean newPolicy, Previews before) {
-        AuditTrail trail = node.trails().of(view.sandbox().id());
-        Previews after = view.sandbox().settings().previews();
-        if (newPolicy) {
-            trail.allowed(AuditTrail.Kind.POLICY, Policies.describe(view.policy()));
-        }
-        if (!after.equals(before)) {
-            trail.allowed(
-                    AuditTrail.Kind.POLICY,
-                    (after.needToken() ? "private ports " : "ports ")
-                            + after.routes().stream().map(Previews.Route::port).toList());
-        }
+    static ApiException unknown(String name) {
+        return new ApiException(ErrorCode.NOT_FOUND, "this project has no sandbox named '" + name + "'");
+    }
+
+    private View withSession(Sandbox sandbox) {
+        return new View(
+                sandbox, database.sessions().find(sandbox.sessionId()).orElseThrow(() -> unknown(sandbox.name())));
     }
 
     private Optional<View> withSandbox(Session session) {

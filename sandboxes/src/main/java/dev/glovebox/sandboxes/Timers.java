@@ -3,9 +3,11 @@ package dev.glovebox.sandboxes;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
+import java.util.List;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -44,5 +46,17 @@ final class Timers {
         return Thread.ofVirtual()
                 .uncaughtExceptionHandler((_, e) -> LOG.error("a background task failed", e))
                 .start(action);
+    }
+
+    /** Tries every item; a failure is logged. */
+    static <T> void inParallel(List<T> items, Consumer<T> action) {
+        try {
+            for (Thread thread :
+                    items.stream().map(item -> now(() -> action.accept(item))).toList()) {
+                thread.join();
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
     }
 }

@@ -1,0 +1,172 @@
+package dev.glovebox.sandboxes;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.glovebox.gateway.policy.NetworkPolicy;
+import dev.glovebox.machine.MachineException;
+import dev.glovebox.sandboxes.audit.AuditTrail;
+import dev.glovebox.store.Database;
+import dev.glovebox.store.Ids;
+import dev.glovebox.store.Previews;
+import dev.glovebox.store.Project;
+import dev.glovebox.store.Sandbox;
+import dev.glovebox.store.SandboxSettings;
+import dev.glovebox.store.Status;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Objects;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/** Checks and carries out what a caller asks a sandbox to be: when it is created, and later. */
+final class SandboxChanges {
+    private final Node node;
+    private final Database database;
+    private final Lifecycle lifecycle;
+    private final Sessions sessions;
+    private final Policies policies;
+    private final Snapshots snapshots;
+    private final CustomImages images;
+    private final Drives drives;
+
+    SandboxChanges(
+            Node node,
+            Lifecycle lifecycle,
+            Sessions sessions,
+            Policies policies,
+            Snapshots snapshots,
+            CustomImages images,
+            Drives drives) {
+        this.node = node;
+        this.database = node.database();
+        this.lifecycle = lifecycle;
+        this.sessions = sessions;
+        this.policies = policies;
+        this.snapshots = snapshots;
+        this.images = images;
+        this.drives = drives;
+    }
+
+    Sandbox create(Project project, NewSandbox request) {
+        String name = requireNonNullElse(request.name(), "sandbox-" + Ids.randomHex(8));
+        Checks.name(name);
+        SandboxSettings settings = policies.apply(project, request.settings(), request.policy());
+        Checks.settings(settings, node.limits());
+        requireFree(project, name);
+        if (request.snapshotId() != null) {
+            return create(project, name, settings, Origin.of(snapshots.use(project, request.snapshotId())), null);
+        }
+        try {
+            return create(project, name, settings, images.resolve(project, request.image(), false), request.source());
+        } catch (ApiException e) {
+            // The image was unpacked before the server's isolation changed, or has just been replaced.
+            if (e.getCause() instanceof MachineException cause
+                    && (cause.kind() == MachineException.Kind.OTHER_KERNEL
+                            || cause.kind() == MachineException.Kind.NO_DISK)) {
+                return create(
+                        project, name, settings, images.resolve(project, request.image(), true), request.source());
+            }
+            throw e;
+        }
+    }
+
+    private Sandbox create(
+            Project project, String name, SandboxSettings settings, Origin origin, @Nullable Source source) {
+        try (var _ = lifecycle.lock(project, name)) {
+            requireFree(project, name);
+            Instant now = node.clock().instant();
+            lifecycle.boot(
+                    new Sandbox(
+                            Ids.next("box", now),
+                            project,
+                            name,
+                            origin.base(),
+                            origin.snapshotId(),
+                            settings,
+                            false,
+                            Ids.next("sbx", now),
+                            Status.PENDING,
+                            now,
+                            now,
+                            now,
+                            Duration.ZERO,
+                            Duration.ZERO),
+                    origin,
+                    source);
+            Sandbox created = find(project, name);
+            recordNetwork(created, true, Previews.NONE);
+            return created;
+        }
+    }
+
+    Sandbox update(
+            Project project,
+            String name,
+            UnaryOperator<SandboxSettings> change,
+            @Nullable NetworkPolicy policy,
+            @Nullable String snapshotId) {
+        try (var _ = lifecycle.lock(project, name)) {
+            Sandbox sandbox = find(project, name);
+            SandboxSettings settings = change.apply(sandbox.settings());
+            Checks.settings(settings, node.limits());
+            try {
+                settings = policy == null ? settings : policies.apply(project, settings, policy);
+            } catch (ApiException e) {
+                node.trails()
+                        .of(sandbox.id())
+                        .denied(AuditTrail.Kind.POLICY, "project ceiling", Policies.describe(requireNonNull(policy)));
+                throw e;
+            }
+            if (!settings.storage().mounts().equals(sandbox.settings().storage().mounts())) {
+                settings.storage().mounts().forEach(mount -> drives.get(project, mount.drive()));
+            }
+            if (snapshotId != null) {
+                snapshots.use(project, snapshotId);
+                database.atomically(() -> {
+                    database.sandboxes().setCurrentSnapshot(sandbox.id(), snapshotId);
+                    database.sessions()
+                            .markRolledBack(sandbox.sessionId(), node.clock().instant());
+                });
+                node.trails().of(sandbox.id()).allowed(AuditTrail.Kind.LIFECYCLE, "rolled back to " + snapshotId);
+            }
+            database.sandboxes()
+                    .setSettings(sandbox.id(), settings, node.clock().instant());
+            Sandbox updated = find(project, name);
+            recordNetwork(updated, policy != null, sandbox.settings().previews());
+            sessions.find(sandbox.sessionId())
+                    .filter(_ -> sandbox.status() == Status.RUNNING)
+                    .ifPresent(live -> sessions.reconfigure(updated, live));
+            if (!Objects.equals(
+                    settings.storage().keepLast(), sandbox.settings().storage().keepLast())) {
+                snapshots.evict(updated);
+            }
+            return updated;
+        }
+    }
+
+    private void requireFree(Project project, String name) {
+        if (database.sandboxes().find(project, name).isPresent()) {
+            throw new ApiException(
+                    ErrorCode.SANDBOX_ALREADY_EXISTS, "this project has a sandbox named '" + name + "' already");
+        }
+    }
+
+    private Sandbox find(Project project, String name) {
+        return database.sandboxes().find(project, name).orElseThrow(() -> Sandboxes.unknown(name));
+    }
+
+    private void recordNetwork(Sandbox sandbox, boolean newPolicy, Previews before) {
+        AuditTrail trail = node.trails().of(sandbox.id());
+        Previews after = sandbox.settings().previews();
+        if (newPolicy) {
+            trail.allowed(AuditTrail.Kind.POLICY, Policies.describe(policies.of(sandbox)));
+        }
+        if (!after.equals(before)) {
+            trail.allowed(
+                    AuditTrail.Kind.POLICY,
+                    (after.needToken() ? "private ports " : "ports ")
+                            + after.routes().stream().map(Previews.Route::port).toList());
+        }
+    }
+}
