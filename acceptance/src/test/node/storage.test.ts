@@ -44,6 +44,7 @@ await test('stops make a tree, in which a sandbox can go back', async () => {
   assert.deepEqual([sandbox.currentSnapshotId, ...expiries], [ids[2], false, true, true]);
 
   await sandbox.update({ currentSnapshotId: ids[0] });
+  assert.equal((await Snapshot.get({ snapshotId: ids[0] })).expiresAt, undefined);
   assert.equal(await read(sandbox), 'one');
   await sandbox.update({ currentSnapshotId: ids[1] });
   const branch = (await sandbox.stop()).snapshot?.id;

@@ -1,5 +1,7 @@
 package dev.glovebox.cli;
 
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+
 import dev.glovebox.machine.helper.Backups;
 import java.io.IOException;
 import java.io.InterruptedIOException;
@@ -56,6 +58,10 @@ final class BackupCommand implements Callable<Integer> {
                 throw new InterruptedIOException();
             }
         });
+        String caller = System.getenv().getOrDefault("SUDO_UID", "");
+        if (caller.matches("\\d{1,9}")) {
+            Files.setAttribute(file, "unix:uid", Integer.parseInt(caller), NOFOLLOW_LINKS);
+        }
         Glovebox.say("wrote %s (%d MiB)".formatted(file, Math.ceilDiv(Files.size(file), 1 << 20)));
         return 0;
     }

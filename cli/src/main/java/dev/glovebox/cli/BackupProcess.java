@@ -14,7 +14,7 @@ public final class BackupProcess {
 
     public static void main(String[] arguments) {
         Path directory = Path.of(Unprivileged.DATA);
-        try (Database database = Database.open(directory)) {
+        try (Database database = Database.openWithoutMigrating(directory)) {
             Files.write(
                     directory.resolve(Backups.CONTENTS),
                     DatabaseCopy.write(database, directory.resolve(Backups.DATABASE_COPY)));

@@ -19,6 +19,7 @@ final class Destinations implements Consumer<JsonNode> {
     private final SortedSet<String> domains = new TreeSet<>();
     private final SortedSet<String> subnets = new TreeSet<>();
     private final Set<String> refusals = new LinkedHashSet<>();
+    private final SortedSet<String> withRules = new TreeSet<>();
     private boolean moreRefusals;
     private long lastNumber;
     private boolean gaps;
@@ -37,6 +38,9 @@ final class Destinations implements Consumer<JsonNode> {
         String address = record.path("address").asText();
         switch (record.path("verdict").asText()) {
             case "allowed" -> {
+                if (record.path("rule").asText().matches("(response|forwardURL|transform) rule .*")) {
+                    withRules.add(host);
+                }
                 // A name that was looked up stays needed for that, even if its traffic is allowed by address.
                 if (!host.isEmpty()) {
                     domains.add(host);
@@ -72,6 +76,11 @@ final class Destinations implements Consumer<JsonNode> {
     List<String> refusals() {
         return Stream.concat(refusals.stream(), moreRefusals ? Stream.of("blocked more than these") : Stream.empty())
                 .toList();
+    }
+
+    /** The domains for which a rule decided a request. */
+    Set<String> withRules() {
+        return withRules;
     }
 
     boolean hasGaps() {

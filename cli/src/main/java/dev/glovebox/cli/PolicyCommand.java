@@ -18,6 +18,10 @@ final class PolicyCommand {
         Remote.required().client().readAudit(name, false, destinations);
         System.out.println(destinations.policy().toPrettyString());
         destinations.refusals().forEach(refusal -> Glovebox.say("left out: " + refusal.replaceFirst(";.*", "")));
+        destinations
+                .withRules()
+                .forEach(domain ->
+                        Glovebox.say("add the rules for " + domain + " again: as printed, it is allowed without them"));
         if (destinations.hasGaps()) {
             Glovebox.say("some records are no longer kept, so a destination may be missing");
         }

@@ -11,6 +11,7 @@ import dev.glovebox.store.Ids;
 import dev.glovebox.store.Page;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.Sandbox;
+import dev.glovebox.store.Status;
 import dev.glovebox.store.Storage;
 import java.io.IOException;
 import java.time.Instant;
@@ -113,6 +114,16 @@ public final class Drives {
     List<GuestSpec.Attachment> attach(Sandbox sandbox, LiveSession live) throws MachineException {
         Project project = sandbox.project();
         List<Storage.Mount> mounts = sandbox.settings().storage().mounts();
+        for (Storage.Mount mount : mounts) {
+            // A 404 from a resume would tell the clients that the sandbox itself is gone.
+            if (sandbox.status() != Status.PENDING
+                    && table.find(project, mount.drive()).isEmpty()) {
+                throw new ApiException(
+                        ErrorCode.SANDBOX_START_FAILED,
+                        "sandbox '%s' mounts drive '%s', which was deleted; update its mounts"
+                                .formatted(sandbox.name(), mount.drive()));
+            }
+        }
         mounts.stream().filter(Storage.Mount::frozen).forEach(mount -> syncWriter(get(project, mount.drive())));
         List<GuestSpec.Attachment> attachments = new ArrayList<>();
         for (Storage.Mount mount : mounts) {

@@ -95,6 +95,11 @@ final class LiveSession {
         commands.put(command.id(), command);
     }
 
+    /** One that an earlier server admitted. */
+    void adopt(RunningCommand command) {
+        commands.put(command.id(), command);
+    }
+
     void release(RunningCommand command) {
         commands.remove(command.id());
     }

@@ -65,7 +65,7 @@ final class Recovery {
             }
             for (Command.Handle command : database.commands().unfinished(session.id())) {
                 RunningCommand running = new RunningCommand(node, live, command);
-                live.admit(running, 0);
+                live.adopt(running);
                 running.follow(node.output().openForAppending(sandbox.id(), command.id()), null);
             }
             if (!live.agent().isClosed()) {

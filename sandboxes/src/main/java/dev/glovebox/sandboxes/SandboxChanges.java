@@ -122,12 +122,7 @@ final class SandboxChanges {
                 settings.storage().mounts().forEach(mount -> drives.get(project, mount.drive()));
             }
             if (snapshotId != null) {
-                snapshots.use(project, snapshotId);
-                database.atomically(() -> {
-                    database.sandboxes().setCurrentSnapshot(sandbox.id(), snapshotId);
-                    database.sessions()
-                            .markRolledBack(sandbox.sessionId(), node.clock().instant());
-                });
+                snapshots.rollBack(sandbox, settings.storage(), snapshotId);
                 node.trails().of(sandbox.id()).allowed(AuditTrail.Kind.LIFECYCLE, "rolled back to " + snapshotId);
             }
             database.sandboxes()

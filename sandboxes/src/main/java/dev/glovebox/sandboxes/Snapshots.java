@@ -102,12 +102,7 @@ public final class Snapshots {
      */
     void record(Sandbox sandbox, Session session, long bytes, boolean manual, @Nullable Duration lifetime) {
         Instant now = node.clock().instant();
-        Storage storage = sandbox.settings().storage();
-        Duration usual = Optional.ofNullable(storage.keepLast())
-                .map(Storage.KeepLast::lifetimeMillis)
-                .or(() -> Optional.ofNullable(storage.snapshotLifetimeMillis()))
-                .map(Duration::ofMillis)
-                .orElse(manual ? DEFAULT_LIFETIME : null);
+        Duration usual = chosenLifetime(sandbox.settings().storage()).orElse(manual ? DEFAULT_LIFETIME : null);
         String id = Snapshot.idFor(session.id());
         table.insert(new Snapshot(
                 id,
@@ -128,6 +123,20 @@ public final class Snapshots {
             node.database().sandboxes().setCurrentSnapshot(sandbox.id(), id);
         }
         table.startAgeing(sandbox.id(), DEFAULT_LIFETIME, now);
+    }
+
+    /** @param storage as it will be */
+    void rollBack(Sandbox sandbox, Storage storage, String id) {
+        Snapshot target = use(sandbox.project(), id);
+        Instant now = node.clock().instant();
+        node.database().atomically(() -> {
+            node.database().sandboxes().setCurrentSnapshot(sandbox.id(), id);
+            node.database().sessions().markRolledBack(sandbox.sessionId(), now);
+            if (!target.manual() && target.sandboxId().equals(sandbox.id())) {
+                table.setLifetime(id, chosenLifetime(storage).orElse(null), now);
+            }
+            table.startAgeing(sandbox.id(), DEFAULT_LIFETIME, now);
+        });
     }
 
     /** Applies keepLastSnapshots. What any sandbox would resume from is never evicted. */
@@ -162,6 +171,13 @@ public final class Snapshots {
 
     void expire() {
         table.expired(node.clock().instant()).forEach(this::delete);
+    }
+
+    private static Optional<Duration> chosenLifetime(Storage storage) {
+        return Optional.ofNullable(storage.keepLast())
+                .map(Storage.KeepLast::lifetimeMillis)
+                .or(() -> Optional.ofNullable(storage.snapshotLifetimeMillis()))
+                .map(Duration::ofMillis);
     }
 
     private void delete(Snapshot snapshot) {

@@ -30,6 +30,15 @@ public final class Database implements AutoCloseable {
     }
 
     public static Database open(Path directory) throws IOException {
+        return open(directory, Flyway::migrate, "a newer");
+    }
+
+    /** For use beside a server that may be of an earlier release, whose database must stay as it is. */
+    public static Database openWithoutMigrating(Path directory) throws IOException {
+        return open(directory, Flyway::validate, "another release of");
+    }
+
+    private static Database open(Path directory, Consumer<Flyway> prepare, String otherRelease) throws IOException {
         SQLiteConfig config = new SQLiteConfig();
         config.setJournalMode(SQLiteConfig.JournalMode.WAL);
         config.setSynchronous(SQLiteConfig.SynchronousMode.FULL);
@@ -43,17 +52,17 @@ public final class Database implements AutoCloseable {
         try (FileChannel file = FileChannel.open(
                         directory.resolve("migration.lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
                 FileLock _ = file.lock()) {
-            Flyway.configure()
+            prepare.accept(Flyway.configure()
                     .dataSource(source)
                     .locations("classpath:dev/glovebox/store/migrations")
                     .failOnMissingLocations(true)
                     // By default it would accept a database that a newer release has migrated.
                     .ignoreMigrationPatterns(new String[0])
-                    .load()
-                    .migrate();
+                    .load());
         } catch (FlywayException e) {
             throw new IOException(
-                    "cannot open the database; it is damaged, or from a newer Glovebox: " + e.getMessage(), e);
+                    "cannot open the database; it is damaged, or from " + otherRelease + " Glovebox: " + e.getMessage(),
+                    e);
         }
         return new Database(Jdbi.create(source).open());
     }

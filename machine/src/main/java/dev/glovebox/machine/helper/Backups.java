@@ -119,7 +119,8 @@ public final class Backups {
     /** Only into a directory that has nothing in it, which is left so after a failure. */
     public static void restore(Path file, DataDirectory data, Cache cache) throws IOException {
         try (Stream<Path> present = Files.list(Files.createDirectories(data.path()))) {
-            if (present.anyMatch(path -> !path.endsWith("lost+found"))) {
+            if (present.anyMatch(
+                    path -> !path.endsWith("lost+found") && !cache.resolve("").startsWith(path.normalize()))) {
                 throw new IOException(data.path() + " is not empty; restore into a new directory");
             }
         }
