@@ -57,7 +57,8 @@ class ImagesTest {
             old.sh("echo kept > f").succeeded();
             old.stop();
             // The build is marked, and then is no longer the current one.
-            cache.bash("touch cache/v1/builds/universal-*/rootfs/first-build; rm cache/v1/current/universal-????????")
+            cache.bash(
+                            "cd cache/v1; touch $(echo builds/universal-*)/rootfs/first-build; rm current/universal-????????")
                     .succeeded();
             assertThat(server.api().create().read("/first-build").status()).isEqualTo(404);
             assertThat(old.resume().sh("ls /first-build; cat f").succeeded()).isEqualTo("/first-build\nkept\n");

@@ -49,13 +49,13 @@ class StorageTest {
             server.kill(server.helper());
             Traces.processesOf(box.id())
                     .forEach(pid -> ProcessHandle.of(pid).ifPresent(ProcessHandle::destroyForcibly));
-            Eventually.holds(() -> assertThat(Traces.processesOf(box.id())).isEmpty());
+
             // As the first format had it: stopped, with its working disk and with no guest.
-            new Shell()
+            Eventually.holds(() -> new Shell()
                     .with("ID", box.id())
                     .in(server.data())
                     .bash("find /sys/fs/cgroup -depth -name $ID -exec rmdir {} +; rm -r machine/guests/$ID")
-                    .succeeded();
+                    .succeeded());
             Jdbi.create("jdbc:sqlite:" + server.data().resolve("server/glovebox.db"))
                     .useHandle(handle -> {
                         handle.execute("UPDATE sessions SET status = 'STOPPED', stopped_at = 1");
