@@ -21,6 +21,7 @@
     <module>gateway</module>
     <module>store</module>
     <module>sandboxes</module>
+    <module>workers</module>
     <module>server</module>
     <module>client</module>
     <module>cli</module>
@@ -88,6 +89,11 @@
       </dependency>
       <dependency>
         <groupId>dev.glovebox</groupId>
+        <artifactId>glovebox-workers</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.glovebox</groupId>
         <artifactId>glovebox-server</artifactId>
         <version>${project.version}</version>
       </dependency>
@@ -102,9 +108,25 @@
         <version>${project.version}</version>
       </dependency>
       <dependency>
+        <groupId>com.cronutils</groupId>
+        <artifactId>cron-utils</artifactId>
+        <version>9.2.1</version>
+      </dependency>
+      <dependency>
         <groupId>com.google.re2j</groupId>
         <artifactId>re2j</artifactId>
         <version>1.8</version>
+      </dependency>
+      <dependency>
+        <groupId>com.networknt</groupId>
+        <artifactId>json-schema-validator</artifactId>
+        <version>2.0.8</version>
+        <exclusions>
+          <exclusion>
+            <groupId>com.fasterxml.jackson.dataformat</groupId>
+            <artifactId>jackson-dataformat-yaml</artifactId>
+          </exclusion>
+        </exclusions>
       </dependency>
       <dependency>
         <groupId>com.nimbusds</groupId>
@@ -130,6 +152,16 @@
         <groupId>io.javalin</groupId>
         <artifactId>javalin</artifactId>
         <version>7.3.0</version>
+      </dependency>
+      <dependency>
+        <groupId>io.modelcontextprotocol.sdk</groupId>
+        <artifactId>mcp-json-jackson2</artifactId>
+        <version>2.2.0</version>
+      </dependency>
+      <dependency>
+        <groupId>io.projectreactor</groupId>
+        <artifactId>reactor-core</artifactId>
+        <version>3.9.0</version>
       </dependency>
       <dependency>
         <groupId>org.apache.commons</groupId>

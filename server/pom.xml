@@ -10,12 +10,12 @@
   </parent>
 
   <artifactId>glovebox-server</artifactId>
-  <description>HTTP, tokens and Vercel's wire formats.</description>
+  <description>HTTP, tokens, MCP and Vercel's wire formats.</description>
 
   <dependencies>
     <dependency>
       <groupId>dev.glovebox</groupId>
-      <artifactId>glovebox-sandboxes</artifactId>
+      <artifactId>glovebox-workers</artifactId>
     </dependency>
     <dependency>
       <groupId>com.fasterxml.jackson.dataformat</groupId>
@@ -28,6 +28,10 @@
     <dependency>
       <groupId>io.javalin</groupId>
       <artifactId>javalin</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.modelcontextprotocol.sdk</groupId>
+      <artifactId>mcp-json-jackson2</artifactId>
     </dependency>
     <dependency>
       <groupId>org.bouncycastle</groupId>

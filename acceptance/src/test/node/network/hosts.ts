@@ -25,6 +25,10 @@ export const ADDRESS = {
   'proxy.test': '203.0.113.7',
   'registry.test': '203.0.113.8',
   'notok.test': '203.0.113.9',
+  'weather.example': '203.0.113.10',
+  'shop.example': '203.0.113.11',
+  'chat.example': '203.0.113.12',
+  'notion.com': '203.0.113.13',
   'host.test': '198.51.100.1',
   'private.test': '10.9.0.1',
   'link.test': '169.254.7.7',
@@ -54,7 +58,12 @@ const hostAt = (address = '') => Object.entries(ADDRESS).find(([, own]) => own =
 
 function identity(): tls.SecureContextOptions {
   const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2';
-  const names = [...Object.keys(ADDRESS).filter((name) => name !== 'forged.test'), '*.ok.test', '*.b.ok.test'];
+  const names = [
+    ...Object.keys(ADDRESS).filter((name) => name !== 'forged.test'),
+    '*.ok.test',
+    '*.b.ok.test',
+    'api.notion.com',
+  ];
   run('openssl', `${request} -subj /CN=Lab -keyout ca.key -out ca.pem -addext keyUsage=critical,keyCertSign`);
   run(
     'openssl',

@@ -49,12 +49,11 @@ export async function glovebox(...args: string[]): Promise<string> {
   return out.trim();
 }
 
-export async function eventually(check: () => unknown): Promise<void> {
-  for (
-    const deadline = Date.now() + (process.env.GLOVEBOX_ISOLATION === 'gvisor' ? 30_000 : 120_000);
-    ;
-    await sleep(50)
-  ) {
+export async function eventually(
+  check: () => unknown,
+  patience = process.env.GLOVEBOX_ISOLATION === 'gvisor' ? 30_000 : 120_000,
+): Promise<void> {
+  for (const deadline = Date.now() + patience; ; await sleep(50)) {
     try {
       return void (await check());
     } catch (error) {

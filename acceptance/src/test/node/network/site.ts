@@ -5,6 +5,7 @@ import type http from 'node:http';
 import type http2 from 'node:http2';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
 import { brotliCompressSync, gzipSync } from 'node:zlib';
 
 export type Request = http.IncomingMessage | http2.Http2ServerRequest;
@@ -13,9 +14,35 @@ export type Response = http.ServerResponse | http2.Http2ServerResponse;
 /** What the streams that are open have sent, and how a test makes them send more. */
 export const streams = { bytesSent: 0, senders: new Set<(text: string) => void>() };
 
+export interface Asked {
+  method: string;
+  url: URL;
+  headers: http.IncomingHttpHeaders;
+  body: string;
+}
+export interface Answer {
+  status?: number;
+  headers?: http.OutgoingHttpHeaders;
+  json?: unknown;
+}
+
+/** Hosts for which a test has a JSON service of its own. */
+export const services = new Map<string, (asked: Asked) => Answer | Promise<Answer>>();
+
 export function respond(request: Request, given: Response, directory: string): void {
   const response = given as http.ServerResponse;
   const url = new URL(`http://host${request.url}`);
+  const { method = '', headers } = request;
+  const service = services.get(String(headers.host ?? headers[':authority']));
+  if (service) {
+    void text(request).then(async (body) => {
+      const answer = await service({ method, url, headers, body });
+      response
+        .writeHead(answer.status ?? 200, { 'content-type': 'application/json', ...answer.headers })
+        .end(JSON.stringify(answer.json ?? {}));
+    });
+    return;
+  }
   const echo = `you sent ${request.headers.authorization}\n`;
   request.on('error', () => response.destroy());
   switch (url.pathname) {

@@ -18,15 +18,14 @@ class ArchitectureTest {
     @Test
     void dependenciesPointDownOnly() {
         var layers = layeredArchitecture().consideringOnlyDependenciesInLayers();
-        for (String module : List.of("cli", "client", "server", "sandboxes", "gateway", "store", "machine")) {
+        for (String module : List.of("cli", "client", "server", "workers", "sandboxes", "gateway", "store", "machine")) {
             layers = layers.layer(module).definedBy("dev.glovebox." + module + "..");
         }
         layers.whereLayer("cli")
                 .mayNotBeAccessedByAnyLayer()
                 .whereLayer("server")
                 .mayOnlyBeAccessedByLayers("cli")
-                .whereLayer("sandboxes")
-                .mayOnlyBeAccessedByLayers("server", "cli")
+                .whereLayer("workers").mayOnlyBeAccessedByLayers("server", "cli").whereLayer("sandboxes").mayOnlyBeAccessedByLayers("workers", "server", "cli")
                 .whereLayer("client")
                 .mayNotAccessAnyLayer()
                 .whereLayer("gateway")
@@ -42,7 +41,7 @@ class ArchitectureTest {
     void theServerReachesRootOnlyThroughTheTypedOperations() {
         noClasses()
                 .that()
-                .resideInAnyPackage("dev.glovebox.server..", "dev.glovebox.sandboxes..")
+                .resideInAnyPackage("dev.glovebox.server..", "dev.glovebox.workers..", "dev.glovebox.sandboxes..")
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage("dev.glovebox.machine.*..")

@@ -8,7 +8,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 @Tag("slow")
 class NetworkTest {
     @ParameterizedTest
-    @ValueSource(strings = {"firewall", "broker", "previews", "commands"})
+    @ValueSource(strings = {"firewall", "broker", "previews", "commands", "workers", "agents", "syncs"})
     void passes(String name) {
         NetworkLab.run(name, "gvisor");
     }

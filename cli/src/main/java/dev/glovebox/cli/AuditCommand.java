@@ -7,7 +7,6 @@ import java.time.Instant;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.util.concurrent.Callable;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import picocli.CommandLine.Command;
@@ -73,11 +72,6 @@ final class AuditCommand implements Callable<Integer> {
                         record.path("verdict").asText(),
                         what,
                         record.path("rule").asText());
-        // A command line or a path must not forge a record, or command the terminal.
-        return Pattern.compile("[\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}]")
-                .matcher(line)
-                .replaceAll(found -> found.group().equals("\n")
-                        ? "\\\\n"
-                        : "\\\\u%04x".formatted(found.group().codePointAt(0)));
+        return Table.printable(line);
     }
 }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.glovebox.gateway.policy.Cidr;
 import dev.glovebox.machine.DataSize;
+import dev.glovebox.sandboxes.ApiException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.AccessDeniedException;
@@ -31,6 +32,10 @@ import picocli.CommandLine.Command;
             AuditCommand.class,
             PolicyCommand.class,
             SnapshotsCommand.class,
+            WorkersCommand.class,
+            ToolsCommand.class,
+            SecretsCommand.class,
+            McpCommand.class,
             ImagesCommand.class,
             BackupCommand.class,
             RestoreCommand.class,
@@ -72,7 +77,8 @@ public final class Glovebox {
             case AccessDeniedException denied -> denied.getFile() + ": permission denied";
             case FileAlreadyExistsException existing -> existing.getFile() + ": a file is in the way";
             case UncheckedIOException wrapper -> describe(requireNonNull(wrapper.getCause()));
-            case IOException _, IllegalArgumentException _ -> requireNonNullElse(e.getMessage(), e.toString());
+            case IOException _, IllegalArgumentException _, ApiException _ ->
+                requireNonNullElse(e.getMessage(), e.toString());
             default -> e.toString();
         };
     }

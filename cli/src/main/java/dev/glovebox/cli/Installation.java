@@ -28,6 +28,16 @@ final class Installation {
         return System.getProperty("glovebox.micromamba", "");
     }
 
+    /** That of whoever ran the launcher, before sudo. */
+    static String userHome() {
+        return System.getProperty("glovebox.user.home", System.getProperty("user.home"));
+    }
+
+    /** The directory above that of the user's {@code node}, where npm has its global settings. */
+    static String npmPrefix() {
+        return System.getProperty("glovebox.node", "").replaceFirst("/[^/]*/node$", "");
+    }
+
     /** The launcher sets the property once it has made this process root, in a mount namespace of its own. */
     static void requireRoot() throws IOException {
         if (!Boolean.getBoolean("glovebox.privileged") || !Host.isRoot()) {

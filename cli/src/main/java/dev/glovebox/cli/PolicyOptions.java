@@ -17,7 +17,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import picocli.CommandLine.Option;
 
-/** The flags that make the network policy of {@code run}. */
+/** The flags that make a network policy. */
 final class PolicyOptions {
     private static final Pattern INJECTION = Pattern.compile("([^:=]+):\\s*([^:=\\s]+)=(.*)");
     private static final Pattern VARIABLE = Pattern.compile("\\$(?:\\{([A-Za-z_]\\w*)}|([A-Za-z_]\\w*))");
@@ -39,6 +39,10 @@ final class PolicyOptions {
             description =
                     "Allow the domain, and add the header to HTTPS requests for it. The sandbox never sees your variable's value. Repeatable.")
     final List<String> injections = new ArrayList<>();
+
+    boolean isGiven() {
+        return allowAll || !allowed.isEmpty() || !injections.isEmpty();
+    }
 
     /** In the API's form, and checked as the server will check it. */
     String json(Map<String, String> environment) {

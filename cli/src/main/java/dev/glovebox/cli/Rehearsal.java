@@ -17,6 +17,8 @@ import dev.glovebox.server.Tokens;
 import dev.glovebox.store.Database;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.Secret;
+import dev.glovebox.workers.WorkerSettings;
+import dev.glovebox.workers.Workers;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Files;
@@ -38,10 +40,11 @@ public final class Rehearsal {
         Glovebox.commandLine().parseArgs("serve");
         Limits limits = new LimitOptions().limits();
         StorageSettings storage = new StorageOptions().settings();
+        WorkerSettings workers = new WorkerOptions().unused();
         GatewaySettings gateway = new NetworkOptions().settings();
         Json.read(
                 Json.write(new ServerProcess.Task(
-                        ListenAddress.parse("0"), null, Site.LOCAL, gateway, storage, limits, false, true)),
+                        ListenAddress.parse("0"), null, Site.LOCAL, gateway, storage, workers, limits, false, true)),
                 ServerProcess.Task.class);
         Program.of("true").run();
         CertificateAuthority.create(Instant.EPOCH);
@@ -50,21 +53,10 @@ public final class Rehearsal {
         InstantSource clock = InstantSource.system();
         try (Database database = Database.open(directory)) {
             Tokens tokens = new Tokens(database, directory, clock);
-            ApiServer server = ApiServer.start(
-                    "127.0.0.1",
-                    0,
-                    null,
-                    Site.LOCAL,
-                    new Sandboxes(
-                            Machine.unconnected(),
-                            new Gateway(gateway, clock),
-                            database,
-                            directory,
-                            limits,
-                            storage,
-                            clock),
-                    tokens,
-                    clock);
+            Sandboxes sandboxes = new Sandboxes(
+                    Machine.unconnected(), new Gateway(gateway, clock), database, directory, limits, storage, clock);
+            Workers started = Workers.start(sandboxes, database, directory, workers, clock);
+            ApiServer server = ApiServer.start("127.0.0.1", 0, null, Site.LOCAL, sandboxes, started, tokens, clock);
             Secret token = tokens.issue(new Project("team", "project"), "", Set.of(), null);
             try {
                 new Remote(URI.create("http://127.0.0.1:" + server.port()), token, null)
@@ -73,6 +65,7 @@ public final class Rehearsal {
             } catch (GloveboxException _) {
                 // There is no helper to start it.
             }
+            started.shutDown().run();
             server.stop();
         } finally {
             Host.deleteTree(directory);

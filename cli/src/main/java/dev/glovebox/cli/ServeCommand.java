@@ -65,6 +65,9 @@ final class ServeCommand implements Callable<Integer> {
     @Mixin
     private final StorageOptions storage = new StorageOptions();
 
+    @Mixin
+    private final WorkerOptions workers = new WorkerOptions();
+
     @Option(
             names = "--keep-running",
             description = "On SIGTERM, leave sandboxes running for the next server, as for an upgrade.")
@@ -89,6 +92,7 @@ final class ServeCommand implements Callable<Integer> {
                 embedded ? Site.LOCAL : site.site(),
                 network.settings(),
                 storage.settings(),
+                embedded ? workers.unused() : workers.settings(System.getenv()),
                 limits.limits(),
                 keepRunning && !embedded,
                 embedded);

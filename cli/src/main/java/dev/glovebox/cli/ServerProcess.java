@@ -15,6 +15,8 @@ import dev.glovebox.server.TlsIdentity;
 import dev.glovebox.server.Tokens;
 import dev.glovebox.store.Database;
 import dev.glovebox.store.Project;
+import dev.glovebox.workers.WorkerSettings;
+import dev.glovebox.workers.Workers;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.InstantSource;
@@ -31,6 +33,7 @@ public final class ServerProcess {
             Site site,
             GatewaySettings gateway,
             StorageSettings storage,
+            WorkerSettings workers,
             Limits limits,
             boolean keepRunning,
             boolean embedded) {}
@@ -54,9 +57,18 @@ public final class ServerProcess {
             Tokens tokens = new Tokens(database, directory, clock);
             Sandboxes sandboxes =
                     new Sandboxes(machine, gateway.join(), database, directory, task.limits(), task.storage(), clock);
+            Workers workers = Workers.start(sandboxes, database, directory, task.workers(), clock);
             ApiServer server = ApiServer.start(
-                    task.address().host(), task.address().port(), task.tls(), task.site(), sandboxes, tokens, clock);
+                    task.address().host(),
+                    task.address().port(),
+                    task.tls(),
+                    task.site(),
+                    sandboxes,
+                    workers,
+                    tokens,
+                    clock);
             runtime.addShutdownHook(new Thread(() -> {
+                workers.shutDown().run();
                 sandboxes.shutDown(task.keepRunning());
                 server.stop();
                 if (!task.keepRunning()) {

@@ -6,11 +6,15 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** Prints rows that have the same keys: in columns for people, or as a JSON array. */
 final class Table {
+    private static final Pattern UNPRINTABLE = Pattern.compile("[\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}]");
+    private static final int MAX_CELL_CHARACTERS = 400;
+
     private Table() {}
 
     static void print(List<ObjectNode> rows, boolean json, String whenEmpty) {
@@ -39,9 +43,21 @@ final class Table {
                 line -> System.out.println(format.formatted(line.toArray()).stripTrailing()));
     }
 
+    /** What a guest wrote must not forge a line, or command the terminal. */
+    static String printable(String text) {
+        return UNPRINTABLE
+                .matcher(text)
+                .replaceAll(found -> found.group().equals("\n")
+                        ? "\\\\n"
+                        : "\\\\u%04x".formatted(found.group().codePointAt(0)));
+    }
+
     private static String cell(JsonNode value) {
-        return value.isArray()
-                ? value.valueStream().map(JsonNode::asText).collect(Collectors.joining(","))
-                : value.asText("-");
+        String text = value.isArray()
+                ? value.valueStream().map(Table::cell).collect(Collectors.joining(","))
+                : value.isObject() ? value.toString() : value.asText("");
+        return text.isEmpty()
+                ? "-"
+                : printable(text.length() > MAX_CELL_CHARACTERS ? text.substring(0, MAX_CELL_CHARACTERS) + "…" : text);
     }
 }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.glovebox.server.Scope;
 import dev.glovebox.store.Secret;
+import dev.glovebox.workers.Caller;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Set;
@@ -39,12 +40,23 @@ final class TokenCommand {
                             names = "--scope",
                             split = ",",
                             paramLabel = "SCOPE",
-                            description = "Some of read, manage, exec and files. Default: all rights.")
+                            description =
+                                    "Some of read, manage, exec, files, call, deploy, policy and secrets. Default: all rights.")
                     @Nullable
-                    Set<Scope> scopes)
+                    Set<Scope> scopes,
+            @Option(
+                            names = "--user",
+                            paramLabel = "USER",
+                            description =
+                                    "It can only call workers' tools and automations, and only for this end user.")
+                    @Nullable
+                    String user)
             throws IOException, InterruptedException {
         if (scopes != null && scopes.isEmpty()) {
             throw new IllegalArgumentException("--scope needs at least one scope");
+        }
+        if (user != null && scopes != null && !scopes.equals(Set.of(Scope.CALL))) {
+            throw new IllegalArgumentException("a token with --user has only the scope call");
         }
         if (label.length() > MAX_LABEL_CHARACTERS || label.chars().anyMatch(Character::isISOControl)) {
             throw new IllegalArgumentException(
@@ -55,7 +67,8 @@ final class TokenCommand {
                 new TokenProcess.Create(
                         project.project(),
                         label,
-                        requireNonNullElse(scopes, Set.of()),
+                        user != null ? Set.of(Scope.CALL) : requireNonNullElse(scopes, Set.of()),
+                        user == null ? null : Caller.checkUser(user),
                         lifetime == null ? null : lifetime.toMillis()));
     }
 

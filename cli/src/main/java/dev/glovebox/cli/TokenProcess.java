@@ -32,6 +32,7 @@ public final class TokenProcess {
             Project project,
             String label,
             Set<Scope> scopes,
+            @Nullable String user,
             @Nullable Long lifetimeMillis) implements Task {}
 
     record Show(boolean json) implements Task {}
@@ -49,8 +50,9 @@ public final class TokenProcess {
                 case Create create -> {
                     Duration lifetime =
                             create.lifetimeMillis() == null ? null : Duration.ofMillis(create.lifetimeMillis());
-                    System.out.println(tokens.issue(create.project(), create.label(), create.scopes(), lifetime)
-                            .reveal());
+                    System.out.println(
+                            tokens.issue(create.project(), create.label(), create.scopes(), lifetime, create.user())
+                                    .reveal());
                 }
                 case Show show ->
                     Table.print(
@@ -94,6 +96,7 @@ public final class TokenProcess {
                         expiry == null
                                 ? null
                                 : expiry.truncatedTo(ChronoUnit.SECONDS).toString())
-                .put("name", token.label());
+                .put("name", token.label())
+                .put("user", token.user());
     }
 }

@@ -18,7 +18,10 @@ import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Consumer;
 import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +31,7 @@ public final class GloveboxClient {
     static final JsonMapper JSON = new JsonMapper();
     static final String UNREACHABLE = "unreachable";
 
-    private static final int MAX_REPLY_BYTES = 8 * 1024 * 1024;
+    private static final int MAX_REPLY_BYTES = 32 * 1024 * 1024;
 
     private final String base;
     private final String token;
@@ -69,8 +72,64 @@ public final class GloveboxClient {
      */
     public void readAudit(String name, boolean follow, Consumer<JsonNode> reader)
             throws IOException, InterruptedException {
-        String path = "/v2/sandboxes/" + encode(name) + "/audit?follow=" + follow;
-        try (InputStream body = stream(request(path));
+        readLines("/v2/sandboxes/" + encode(name) + "/audit?follow=" + follow, reader);
+    }
+
+    /** Calls any route that takes and gives JSON. */
+    public JsonNode send(String method, String path, @Nullable JsonNode body) throws IOException, InterruptedException {
+        return json(request(path)
+                .header("Content-Type", "application/json")
+                .method(method, HttpRequest.BodyPublishers.ofString(body == null ? "" : body.toString())));
+    }
+
+    /** The body of any route. */
+    public InputStream open(String path) throws IOException, InterruptedException {
+        return stream(request(path));
+    }
+
+    /** For any route that gives lines of JSON. */
+    public void readLines(String path, Consumer<JsonNode> reader) throws IOException, InterruptedException {
+        readLines(request(path), reader);
+    }
+
+    /** Posts to a route that builds or runs a worker, and returns its outcome. */
+    public JsonNode follow(String path, InputStream body, Consumer<String> logs)
+            throws IOException, InterruptedException {
+        List<JsonNode> outcomes = new ArrayList<>();
+        readLines(
+                request(path)
+                        .header("Accept", "application/x-ndjson")
+                        .POST(HttpRequest.BodyPublishers.ofInputStream(() -> body)),
+                line -> {
+                    if (line.has("log")) {
+                        logs.accept(line.path("log").asText());
+                    } else {
+                        outcomes.add(line);
+                    }
+                });
+        if (outcomes.isEmpty()) {
+            throw new GloveboxException(UNREACHABLE, "the connection ended before the outcome came", null);
+        }
+        return outcomes.get(0);
+    }
+
+    /** Sends one MCP message. Returns the answer, which may be an error of MCP's own, unless there is none. */
+    public Optional<JsonNode> mcp(String query, JsonNode message, Map<String, String> headers)
+            throws IOException, InterruptedException {
+        HttpRequest.Builder request =
+                request("/mcp" + query, message).header("Accept", "application/json, text/event-stream");
+        headers.forEach(request::header);
+        HttpResponse<InputStream> response = exchange(request);
+        JsonNode answer = lenient(response);
+        if (answer.has("jsonrpc") || response.statusCode() / 100 == 2) {
+            return Optional.of(answer).filter(JsonNode::isObject);
+        }
+        throw refusal(response, answer);
+    }
+
+    private void readLines(HttpRequest.Builder request, Consumer<JsonNode> reader)
+            throws IOException, InterruptedException {
+        try (InputStream body = stream(request);
                 BufferedReader lines = new BufferedReader(new InputStreamReader(body, UTF_8))) {
             for (String line; (line = lines.readLine()) != null; ) {
                 if (!line.isBlank()) {
@@ -142,24 +201,34 @@ public final class GloveboxClient {
     }
 
     InputStream stream(HttpRequest.Builder request) throws IOException, InterruptedException {
-        HttpResponse<InputStream> response;
+        HttpResponse<InputStream> response = exchange(request);
+        if (response.statusCode() / 100 == 2) {
+            return response.body();
+        }
+        throw refusal(response, lenient(response));
+    }
+
+    private HttpResponse<InputStream> exchange(HttpRequest.Builder request) throws IOException, InterruptedException {
         try {
-            response = http.send(request.build(), HttpResponse.BodyHandlers.ofInputStream());
+            return http.send(request.build(), HttpResponse.BodyHandlers.ofInputStream());
         } catch (IOException e) {
             String reason =
                     e instanceof ConnectException || e.getMessage() == null ? "nothing answers there" : e.getMessage();
             throw new GloveboxException(UNREACHABLE, "cannot reach " + base + ": " + reason, e);
         }
-        if (response.statusCode() / 100 == 2) {
-            return response.body();
-        }
-        JsonNode error;
+    }
+
+    private static JsonNode lenient(HttpResponse<InputStream> response) throws IOException {
         try (InputStream body = response.body()) {
-            error = JSON.readTree(body.readNBytes(MAX_REPLY_BYTES)).path("error");
+            return JSON.readTree(body.readNBytes(MAX_REPLY_BYTES));
         } catch (JsonProcessingException notOurs) {
-            error = MissingNode.getInstance();
+            return MissingNode.getInstance();
         }
-        throw new GloveboxException(
+    }
+
+    private GloveboxException refusal(HttpResponse<?> response, JsonNode body) {
+        JsonNode error = body.path("error");
+        return new GloveboxException(
                 error.path("code").asText("unknown"),
                 error.path("message").asText(base + " answered " + response.statusCode()),
                 null);

@@ -95,10 +95,14 @@ final class DnsService {
             checkpoint.record(attempt, verdict);
             return CompletableFuture.completedFuture(Reply.of(Rcode.NXDOMAIN));
         }
+        boolean service = checkpoint.firewall().policy().isService(name);
         if (question.type() == Type.A) {
-            return names.resolve(name).thenApply(found -> addresses(name, found, attempt, verdict));
+            return (service
+                            ? CompletableFuture.completedFuture(new Names.Found(Rcode.NOERROR, List.of()))
+                            : names.resolve(name))
+                    .thenApply(found -> addresses(name, found, attempt, verdict));
         }
-        if (!PASSED_ON.contains(question.type())) {
+        if (service || !PASSED_ON.contains(question.type())) {
             return CompletableFuture.completedFuture(Reply.of(Rcode.NOERROR));
         }
         checkpoint.record(attempt, verdict);

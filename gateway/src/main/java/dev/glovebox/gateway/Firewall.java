@@ -14,12 +14,16 @@ import org.jspecify.annotations.Nullable;
 record Firewall(Permissions permissions, PrivateRanges privateRanges) {
     static final Verdict NEEDS_BROKERING = Verdict.deny("rules for this domain, which need HTTP over TLS");
 
+    static final Verdict SERVICE = Verdict.allow("the operator's service");
+
     NetworkPolicy policy() {
         return permissions.policy();
     }
 
     Verdict lookUp(String name) {
-        return withinCeiling(policy().lookUp(name), permissions.ceiling().lookUp(name));
+        return policy().isService(name)
+                ? SERVICE
+                : withinCeiling(policy().lookUp(name), permissions.ceiling().lookUp(name));
     }
 
     /** For the name in a forwarding rule. */
@@ -55,6 +59,7 @@ record Firewall(Permissions permissions, PrivateRanges privateRanges) {
     /** Whether a connection that its address does not allow could yet be allowed for the name that it gives. */
     boolean allowsByName() {
         return !policy().domains().isEmpty()
+                || !policy().rules().isEmpty()
                 || (policy().mode() != NetworkPolicy.Mode.DENY_ALL
                         && !permissions.ceiling().domains().isEmpty());
     }

@@ -4,6 +4,7 @@ import dev.glovebox.gateway.policy.Permissions;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.epoll.EpollEventLoopGroup;
 import io.netty.util.concurrent.DefaultThreadFactory;
+import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.time.InstantSource;
 import java.util.concurrent.CompletableFuture;
@@ -18,8 +19,10 @@ public final class Gateway {
         /** If this throws, the traffic that it was about does not pass. */
         void record(NetworkEvent event);
 
-        /** A signed statement of which sandbox this is. */
-        CompletableFuture<String> identityToken(String audience);
+        /** A signed statement of which sandbox this is. Only forwarding rules need one. */
+        default CompletableFuture<String> identityToken(String audience) {
+            return CompletableFuture.failedFuture(new IllegalStateException("it has no identity"));
+        }
     }
 
     private final GatewaySettings settings;
@@ -53,10 +56,21 @@ public final class Gateway {
     }
 
     public SandboxNetwork attach(Sockets link, Permissions permissions, CertificateAuthority authority, Owner owner) {
-        Checkpoint checkpoint =
-                new Checkpoint(loops.next(), new Firewall(permissions, privateRanges), owner, sockets, bytes, clock);
+        Checkpoint checkpoint = checkpoint(permissions, owner);
         Names names = new Names(checkpoint, dns, settings.proxyResolves());
         Dialer dialer = new Dialer(checkpoint, names, settings, tls);
         return new SandboxNetwork(link, checkpoint, names, dialer, authority);
+    }
+
+    /** Makes a request of the server's own, to wherever a sandbox with the permissions could. */
+    public Errand.Reply send(Permissions permissions, Errand errand) throws IOException {
+        Checkpoint checkpoint = checkpoint(permissions, _ -> {});
+        return errand.run(
+                checkpoint,
+                new Dialer(checkpoint, new Names(checkpoint, dns, settings.proxyResolves()), settings, tls));
+    }
+
+    private Checkpoint checkpoint(Permissions permissions, Owner owner) {
+        return new Checkpoint(loops.next(), new Firewall(permissions, privateRanges), owner, sockets, bytes, clock);
     }
 }

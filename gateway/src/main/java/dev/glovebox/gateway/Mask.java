@@ -17,9 +17,6 @@ final class Mask {
     /** A shorter value would be found all over ordinary content. */
     private static final int MIN_SECRET_BYTES = 6;
 
-    private static final Pattern NOT_SECRET =
-            Pattern.compile("host|origin|referer|user-agent|cache-control|accept.*|content-.*|.*-version");
-
     private final Search[] searches;
     private final int longest;
     private byte[] held = new byte[0];
@@ -38,8 +35,7 @@ final class Mask {
     /** Each header's credential, as it was sent and as JSON and URLs would spell it. */
     static List<String> secretsIn(List<Header> headers) {
         return headers.stream()
-                .filter(header ->
-                        !NOT_SECRET.matcher(Header.comparable(header.name())).matches())
+                .filter(header -> header.secret() != null || !Header.isOrdinary(header.name()))
                 .flatMap(Mask::credentials)
                 .filter(secret -> secret.length() >= MIN_SECRET_BYTES)
                 .flatMap(secret -> {
@@ -106,6 +102,9 @@ final class Mask {
     }
 
     private static Stream<String> credentials(Header header) {
+        if (header.secret() != null) {
+            return Stream.of(header.secret());
+        }
         String value = header.value();
         if (header.name().equalsIgnoreCase("cookie")) {
             return Stream.of(value.split(";", 8))

@@ -153,7 +153,8 @@ final class Requests {
             headers.set(HttpHeaderNames.ACCEPT_ENCODING, HttpHeaderValues.IDENTITY);
             headers.remove(HttpHeaderNames.SEC_WEBSOCKET_EXTENSIONS).remove("grpc-accept-encoding");
         }
-        Upstreams.Destination origin = new Upstreams.Destination(host, port, serverName != null, false);
+        Upstreams.Destination origin =
+                new Upstreams.Destination(host, port, serverName != null, Upstreams.Chooser.GUEST);
         List<Rule> rules = firewall.policy().rulesFor(host).toList();
         Function<Firewall, Verdict> check = next ->
                 next.policy().rulesFor(host).toList().equals(rules) ? next.lookUp(host) : recheck(next, request, rule);
@@ -183,11 +184,22 @@ final class Requests {
                         .set(HttpHeaderNames.HOST, forward.authority());
                 head.setUri(forward.path() + pathAndQuery);
                 yield new Send(
-                        new Upstreams.Destination(forward.host(), forward.port(), forward.usesTls(), true),
+                        Upstreams.Destination.of(forward, Upstreams.Chooser.POLICY),
                         forward.audience(),
                         secrets,
                         attempt.noting("forwarded to " + forward.audience()),
                         Verdict.allow("forwardURL" + position),
+                        check);
+            }
+            case Action.Service(Action.Forward service, List<Header> set) -> {
+                replace(headers, set);
+                headers.set(HttpHeaderNames.HOST, service.authority());
+                yield new Send(
+                        Upstreams.Destination.of(service, Upstreams.Chooser.OPERATOR),
+                        null,
+                        secrets,
+                        attempt,
+                        Firewall.SERVICE,
                         check);
             }
             case Action.Transform(List<Header> set) -> {
@@ -197,10 +209,7 @@ final class Requests {
                             attempt,
                             Verdict.deny("transform" + position + ", whose headers never go over plain HTTP "));
                 }
-                for (Header header : set) {
-                    Heads.removeIf(headers, Header.comparable(header.name())::equals);
-                    headers.set(header.name(), header.value());
-                }
+                replace(headers, set);
                 yield new Send(
                         origin,
                         null,
@@ -210,6 +219,13 @@ final class Requests {
                         check);
             }
         };
+    }
+
+    private static void replace(HttpHeaders headers, List<Header> set) {
+        for (Header header : set) {
+            Heads.removeIf(headers, Header.comparable(header.name())::equals);
+            headers.set(header.name(), header.value());
+        }
     }
 
     /** A request in progress outlives a new value for its header, but not the loss of its rule. */

@@ -1,5 +1,6 @@
 package dev.glovebox.gateway;
 
+import dev.glovebox.gateway.policy.Action;
 import dev.glovebox.gateway.policy.HostNames;
 import dev.glovebox.gateway.policy.Verdict;
 import io.netty.channel.Channel;
@@ -28,11 +29,25 @@ final class Upstreams {
 
     private static final int MAX_IDLE = 8;
 
-    /** @param forward whether it is the target of a forwarding rule */
-    record Destination(String host, int port, boolean tls, boolean forward) {
+    /** Who chose a destination. */
+    enum Chooser {
+        GUEST,
+        POLICY,
+        OPERATOR
+    }
+
+    record Destination(String host, int port, boolean tls, Chooser chooser) {
+        static Destination of(Action.Forward target, Chooser chooser) {
+            return new Destination(target.host(), target.port(), target.usesTls(), chooser);
+        }
+
         Verdict check(Firewall firewall, @Nullable Inet4Address address) {
             String name = HostNames.normal(host).orElse(null);
-            return forward ? firewall.forward(name, address) : firewall.connect(name, address);
+            return switch (chooser) {
+                case GUEST -> firewall.connect(name, address);
+                case POLICY -> firewall.forward(name, address);
+                case OPERATOR -> Firewall.SERVICE;
+            };
         }
     }
 
@@ -62,7 +77,7 @@ final class Upstreams {
     }
 
     CompletableFuture<Lease> lease(Destination destination) {
-        if (destination.forward() || !UpstreamTls.speaksHttp2(guest.channel())) {
+        if (destination.chooser() != Chooser.GUEST || !UpstreamTls.speaksHttp2(guest.channel())) {
             return single(destination);
         }
         CompletableFuture<Optional<Dialer.Dialled>> shared = multiplexed.get(destination);
@@ -109,7 +124,8 @@ final class Upstreams {
         if (!checkpoint.connections.take()) {
             return CompletableFuture.failedFuture(new Refusal(checkpoint.connections.denial(), null));
         }
-        if (destination.forward() && HostNames.normal(destination.host()).isPresent()) {
+        if (destination.chooser() == Chooser.POLICY
+                && HostNames.normal(destination.host()).isPresent()) {
             Verdict ceiling = checkpoint.firewall().ceilingOnLookUp(destination.host());
             if (!ceiling.allowed()) {
                 return CompletableFuture.failedFuture(new Refusal(ceiling, null));

@@ -29,5 +29,6 @@ public enum ErrorCode {
     COMMAND_STDIN_UNAVAILABLE,
     FILE_NOT_FOUND,
     FILE_ERROR,
+    CONFLICT,
     INTERNAL_ERROR
 }

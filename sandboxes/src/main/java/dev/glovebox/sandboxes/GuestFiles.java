@@ -3,6 +3,7 @@ package dev.glovebox.sandboxes;
 import dev.glovebox.sandboxes.agent.FileLink;
 import dev.glovebox.sandboxes.agent.GuestError;
 import dev.glovebox.sandboxes.audit.AuditTrail;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
@@ -13,6 +14,7 @@ import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
  */
 public final class GuestFiles {
     private static final int DIRECTORY_MODE = 0755;
+    private static final int FILE_MODE = 0644;
     private static final int ENTRIES_RECORDED = 100;
 
     private final LiveSession live;
@@ -42,6 +44,17 @@ public final class GuestFiles {
                         ErrorCode.FILE_NOT_FOUND, "cannot read '%s': %s".formatted(resolved, e.getMessage()), e);
             }
             throw failure("read '" + resolved + "'", e);
+        }
+    }
+
+    /** Makes its parents too. */
+    public void write(String directory, String path, byte[] content) {
+        String resolved = resolve(directory, path);
+        try (FileLink files = live.agent().files(live.user())) {
+            files.write(resolved, FILE_MODE, new ByteArrayInputStream(content));
+            live.trail().allowed(AuditTrail.Kind.FILE, "wrote %s (%d bytes)".formatted(resolved, content.length));
+        } catch (IOException e) {
+            throw failure("write '" + resolved + "'", e);
         }
     }
 

@@ -66,12 +66,16 @@ public final class IdentityTokens {
                                     .subject("team:%s:project:%s:sandbox:%s"
                                             .formatted(
                                                     sandbox.project().team(),
-                                                    sandbox.project().name(),
+                                                    sandbox.project()
+                                                            .principal()
+                                                            .name(),
                                                     sandbox.name()))
                                     .claim("iat", now.getEpochSecond())
                                     .claim("exp", now.plus(LIFETIME).getEpochSecond())
                                     .claim("team_id", sandbox.project().team())
-                                    .claim("project_id", sandbox.project().name())
+                                    .claim(
+                                            "project_id",
+                                            sandbox.project().principal().name())
                                     .claim("sandbox_id", sessionId)
                                     .claim("sandbox_name", sandbox.name())
                                     .build());

@@ -23,6 +23,11 @@ public record Limits(
         return Duration.ofMillis(maxTimeoutMillis);
     }
 
+    /** As much of it as a session or a command may have. */
+    public Duration cap(Duration wanted) {
+        return wanted.compareTo(maxTimeout()) < 0 ? wanted : maxTimeout();
+    }
+
     DataSize sessionOutput() {
         return new DataSize(output.bytes() * COMMANDS_OUTPUT_PER_SESSION);
     }
@@ -68,7 +73,7 @@ public record Limits(
         return new Notice(Notice.Limit.SESSION_TIMEOUT, "the session reached its timeout of " + words(timeout));
     }
 
-    static String words(Duration duration) {
+    public static String words(Duration duration) {
         return duration.toString().substring("PT".length()).toLowerCase(Locale.ROOT);
     }
 }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.glovebox.gateway.CertificateAuthority;
+import dev.glovebox.gateway.Errand;
 import dev.glovebox.gateway.Gateway;
 import dev.glovebox.gateway.NetworkEvent;
 import dev.glovebox.gateway.SandboxNetwork;
@@ -121,17 +122,11 @@ final class Networks {
                 guestId,
                 permissions(project, NetworkPolicy.ALLOW_ALL),
                 newAuthority().join(),
-                new Gateway.Owner() {
-                    @Override
-                    public void record(NetworkEvent event) {
-                        event.denial().ifPresent(onDenial);
-                    }
+                event -> event.denial().ifPresent(onDenial));
+    }
 
-                    @Override
-                    public CompletableFuture<String> identityToken(String audience) {
-                        return CompletableFuture.failedFuture(new IllegalStateException("it has no rules"));
-                    }
-                });
+    Errand.Reply send(Project project, NetworkPolicy policy, Errand errand) throws IOException {
+        return gateway.send(permissions(project, policy), errand);
     }
 
     void close(String sessionId) {

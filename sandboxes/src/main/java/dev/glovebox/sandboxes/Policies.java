@@ -46,8 +46,8 @@ public final class Policies {
     }
 
     public ProjectNetwork of(Project project) {
-        return table.projectNetwork(project)
-                .map(stored -> open(project, stored, ProjectNetwork.class)
+        return table.projectNetwork(project.principal())
+                .map(stored -> open(project.principal(), stored, ProjectNetwork.class)
                         .orElse(new ProjectNetwork(null, NetworkPolicy.DENY_ALL, List.of())))
                 .orElse(ProjectNetwork.UNSET);
     }
@@ -57,7 +57,7 @@ public final class Policies {
     }
 
     /** @param policy null for the project's default */
-    SandboxSettings apply(Project project, SandboxSettings settings, @Nullable NetworkPolicy policy) {
+    NetworkPolicy choose(Project project, @Nullable NetworkPolicy policy) {
         ProjectNetwork network = of(project);
         NetworkPolicy chosen = policy != null ? policy : requireNonNullElse(network.defaultPolicy(), network.ceiling());
         chosen.beyond(network.ceiling()).ifPresent(entry -> {
@@ -65,6 +65,11 @@ public final class Policies {
                     ErrorCode.FORBIDDEN,
                     "the network policy asks for " + entry + ", which is beyond this project's ceiling");
         });
+        return chosen;
+    }
+
+    SandboxSettings apply(Project project, SandboxSettings settings, @Nullable NetworkPolicy policy) {
+        NetworkPolicy chosen = choose(project, policy);
         return switch (chosen.mode()) {
             case ALLOW_ALL -> settings.withNetwork(SandboxSettings.NetworkMode.ALLOW_ALL, null);
             case DENY_ALL -> settings.withNetwork(SandboxSettings.NetworkMode.DENY_ALL, null);

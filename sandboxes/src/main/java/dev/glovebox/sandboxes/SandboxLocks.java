@@ -5,9 +5,9 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
 
-/** One lock for each sandbox name, which exists only while someone holds or wants it. */
-final class SandboxLocks {
-    interface Held extends AutoCloseable {
+/** One lock for each name in a project, which exists only while someone holds or wants it. */
+public final class SandboxLocks {
+    public interface Held extends AutoCloseable {
         @Override
         void close();
     }
@@ -19,7 +19,7 @@ final class SandboxLocks {
     private final Map<Key, Entry> entries = new ConcurrentHashMap<>();
 
     @SuppressWarnings("LockNotBeforeTry")
-    Held lock(Project project, String name) {
+    public Held lock(Project project, String name) {
         Key key = new Key(project, name);
         ReentrantLock lock = entries.compute(
                         key,

@@ -2,6 +2,7 @@ package dev.glovebox.sandboxes;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.glovebox.gateway.Errand;
 import dev.glovebox.gateway.Gateway;
 import dev.glovebox.gateway.policy.NetworkPolicy;
 import dev.glovebox.machine.GuestLimits;
@@ -77,6 +78,7 @@ public final class Sandboxes {
     private final Drives drives;
     private final CustomImages images;
     private final Policies policies;
+    private final Networks networks;
     private final IdentityTokens identities;
     private final PreviewRoutes previews = new PreviewRoutes();
 
@@ -104,7 +106,7 @@ public final class Sandboxes {
         this.database = database;
         this.policies = new Policies(database, key);
         this.identities = new IdentityTokens(database, key, clock);
-        Networks networks = new Networks(node, gateway, policies, key, identities);
+        this.networks = new Networks(node, gateway, policies, key, identities);
         ImagePreparation builtIn = new ImagePreparation(machine);
         LooseDisks disks = new LooseDisks(node);
         this.sessions = new Sessions(node, networks, previews);
@@ -135,6 +137,24 @@ public final class Sandboxes {
 
     public CustomImages images() {
         return images;
+    }
+
+    public Limits limits() {
+        return node.limits();
+    }
+
+    /**
+     * The policy that a new sandbox would get, or the refusal.
+     *
+     * @param asked null for the project's default
+     */
+    public NetworkPolicy policyFor(Project project, @Nullable NetworkPolicy asked) {
+        return policies.choose(project, asked);
+    }
+
+    /** Makes a request for the project, to wherever one of its sandboxes with that policy could. */
+    public Errand.Reply send(Project project, NetworkPolicy policy, Errand errand) throws IOException {
+        return networks.send(project, policy, errand);
     }
 
     public SandboxSettings defaults() {

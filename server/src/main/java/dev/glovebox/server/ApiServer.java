@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.glovebox.sandboxes.ErrorCode;
 import dev.glovebox.sandboxes.Sandboxes;
+import dev.glovebox.workers.Workers;
 import io.javalin.Javalin;
 import io.javalin.compression.CompressionStrategy;
 import java.io.IOException;
@@ -48,6 +49,7 @@ public final class ApiServer {
             @Nullable TlsIdentity tls,
             Site site,
             Sandboxes sandboxes,
+            Workers workers,
             Tokens tokens,
             InstantSource clock)
             throws IOException {
@@ -89,6 +91,13 @@ public final class ApiServer {
             new AuditRoutes(sandboxes).register(router);
             new CommandRoutes(sandboxes).register(router);
             new FileRoutes(sandboxes).register(router);
+            new WorkerRoutes(workers).register(router);
+            new RunRoutes(workers.history()).register(router);
+            new SecretRoutes(workers, previews::base).register(router);
+            new SyncRoutes(workers).register(router);
+            new ScheduleRoutes(workers).register(router);
+            new WebhookRoutes(workers, previews::base, throttle, clock).register(router);
+            new ToolRoutes(workers, previews).register(router);
         });
         try {
             javalin.start();

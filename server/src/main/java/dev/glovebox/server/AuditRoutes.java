@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.Sandboxes;
 import dev.glovebox.sandboxes.audit.AuditReader;
+import dev.glovebox.sandboxes.audit.AuditTrail;
 import io.javalin.http.HandlerType;
 import java.io.IOException;
 import java.io.OutputStreamWriter;
@@ -22,17 +23,20 @@ final class AuditRoutes {
     }
 
     void register(Router router) {
-        router.add(HandlerType.GET, "/v2/sandboxes/{name}/audit", Scope.READ, this::read);
+        router.add(
+                HandlerType.GET,
+                "/v2/sandboxes/{name}/audit",
+                Scope.READ,
+                call -> send(call, sandboxes.audit(call.project(), call.path("name"))));
     }
 
-    private void read(Call call) throws IOException, InterruptedException {
+    static void send(Call call, AuditTrail trail) throws IOException, InterruptedException {
         String after = call.query("after").orElse("0");
         if (!after.matches("\\d{1,15}")) {
             throw ApiException.badRequest("after must be the seq of a record");
         }
         boolean follow = call.queryFlag("follow");
-        try (AuditReader reader =
-                sandboxes.audit(call.project(), call.path("name")).read(Long.parseLong(after))) {
+        try (AuditReader reader = trail.read(Long.parseLong(after))) {
             Writer out = new OutputStreamWriter(call.stream("application/x-ndjson"), UTF_8);
             for (Duration patience = Duration.ZERO; reader.copyTo(out, patience) && follow; patience = KEEP_ALIVE) {
                 // The blank line is how a reader that has gone is noticed.

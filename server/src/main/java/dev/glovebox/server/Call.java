@@ -7,7 +7,10 @@ import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.Token;
+import dev.glovebox.workers.Caller;
 import io.javalin.http.Context;
+import jakarta.servlet.ServletException;
+import jakarta.servlet.http.HttpServlet;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.FilterInputStream;
 import java.io.IOException;
@@ -16,14 +19,18 @@ import java.io.OutputStream;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import org.eclipse.jetty.ee10.servlet.ServletContextRequest;
+import org.jspecify.annotations.Nullable;
 
 /** One authenticated request. */
 final class Call {
     private static final long MAX_DRAINED_BYTES = 4L << 30;
 
     interface BodyReader<T> {
-        T read(InputStream body) throws IOException;
+        T read(InputStream body) throws IOException, InterruptedException;
     }
 
     private final Context context;
@@ -41,9 +48,38 @@ final class Call {
         return token.project();
     }
 
+    boolean has(Scope scope) {
+        return token.scopes().isEmpty() || token.scopes().contains(scope.label());
+    }
+
     void require(Scope scope) {
-        if (!token.scopes().isEmpty() && !token.scopes().contains(scope.label())) {
-            throw new ApiException(ErrorCode.FORBIDDEN, "this needs a token with the scope '" + scope.label() + "'");
+        requireAny(Set.of(scope));
+    }
+
+    void requireAny(Set<Scope> scopes) {
+        if (scopes.stream().noneMatch(this::has)) {
+            throw new ApiException(
+                    ErrorCode.FORBIDDEN,
+                    "this needs a token with the scope "
+                            + scopes.stream()
+                                    .sorted()
+                                    .map(scope -> "'" + scope.label() + "'")
+                                    .collect(Collectors.joining(" or ")));
+        }
+    }
+
+    /** @param user the end user that the request names, if any */
+    Caller caller(@Nullable String user, Consumer<String> logs) {
+        if (user != null && token.user() != null) {
+            requireOwn("user", user, token.user());
+        }
+        return new Caller(token.id(), user != null ? user : token.user(), logs);
+    }
+
+    /** For what acts with a worker's own credentials. */
+    void refuseEndUser() {
+        if (token.user() != null) {
+            throw new ApiException(ErrorCode.FORBIDDEN, "an end user's token can only call tools and automations");
         }
     }
 
@@ -78,7 +114,7 @@ final class Call {
     }
 
     /** After a refusal the rest is read: a client that is still sending would see a broken connection, and not why. */
-    <T> T consumeBody(BodyReader<T> reader) throws IOException {
+    <T> T consumeBody(BodyReader<T> reader) throws IOException, InterruptedException {
         InputStream body = new FilterInputStream(bodyStream()) {
             @Override
             public void close() {}
@@ -107,6 +143,20 @@ final class Call {
         context.status(status)
                 .contentType("application/json")
                 .result(json.toString().getBytes(UTF_8));
+    }
+
+    void status(int status) {
+        context.status(status);
+    }
+
+    /** Lets a servlet answer, with one attribute added to the request. */
+    void handOver(HttpServlet servlet, String attribute, Object value) throws IOException {
+        context.req().setAttribute(attribute, value);
+        try {
+            servlet.service(context.req(), context.res());
+        } catch (ServletException e) {
+            throw new IOException(e);
+        }
     }
 
     /** Takes over the response. The content type goes out exactly as given; the JavaScript client fails on a charset. */

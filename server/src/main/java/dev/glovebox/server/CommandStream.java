@@ -3,6 +3,7 @@ package dev.glovebox.server;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.dataformat.cbor.databind.CBORMapper;
+import dev.glovebox.sandboxes.TextDecoder;
 import dev.glovebox.store.Command;
 import java.io.IOException;
 import java.io.OutputStream;

@@ -30,7 +30,7 @@ final class Fields {
 
     private static final int MAX_DEPTH = 32;
 
-    private static final JsonMapper JSON = JsonMapper.builder(JsonFactory.builder()
+    static final JsonMapper JSON = JsonMapper.builder(JsonFactory.builder()
                     .streamReadConstraints(StreamReadConstraints.builder()
                             .maxNestingDepth(MAX_DEPTH)
                             .maxTokenCount(MAX_TOKENS)
@@ -99,6 +99,10 @@ final class Fields {
 
     Optional<Fields> object(String name) {
         return field(name, JsonNode::isObject, "an object").map(node -> new Fields(node, prefix + name + "."));
+    }
+
+    Optional<JsonNode> json(String name) {
+        return field(name, _ -> true, "");
     }
 
     List<String> texts(String name) {

@@ -24,7 +24,7 @@ final class FileRoutes {
         router.add(POST, FILES + "/mkdir", Scope.FILES, this::makeDirectory);
     }
 
-    private void write(Call call) throws IOException {
+    private void write(Call call) throws IOException, InterruptedException {
         call.reply(call.consumeBody(body -> {
             files(call).unpack(call.header("x-cwd").orElse(""), body);
             return Wire.object();

@@ -14,20 +14,26 @@ final class Paging {
     private Paging() {}
 
     static Page.Request request(Call call) {
-        String limit = call.query("limit").orElse(Integer.toString(DEFAULT_LIMIT));
-        if (!limit.matches("[1-9]\\d{0,8}")) {
-            throw ApiException.badRequest("limit must be a positive whole number");
-        }
+
         boolean descending = switch (call.query("sortOrder").orElse("desc")) {
             case "desc" -> true;
             case "asc" -> false;
             default -> throw ApiException.badRequest("sortOrder must be asc or desc");
         };
-        // A larger limit loses nothing by being cut: the cursor leads to the rest.
+
         return new Page.Request(
-                Math.min(Integer.parseInt(limit), MAX_LIMIT),
+                limit(call, DEFAULT_LIMIT, MAX_LIMIT),
                 descending,
                 call.query("cursor").map(Paging::position).orElse(null));
+    }
+
+    /** A larger one loses nothing by being cut: the cursor leads to the rest. */
+    static int limit(Call call, int usual, int most) {
+        String limit = call.query("limit").orElse(Integer.toString(usual));
+        if (!limit.matches("[1-9]\\d{0,8}")) {
+            throw ApiException.badRequest("limit must be a positive whole number");
+        }
+        return Math.min(Integer.parseInt(limit), most);
     }
 
     static <T> ObjectNode reply(String key, Page<T> page, Function<T, JsonNode> shape) {

@@ -34,6 +34,8 @@ final class PolicyWire {
                     entry.put("forwardURL", url.toString());
                     yield "forwardRules";
                 }
+                case Action.Service _ ->
+                    throw new IllegalStateException("only the server's own sandboxes have such a rule");
                 case Action.Respond response -> {
                     entry.put("statusCode", response.status());
                     yield "responseRules";

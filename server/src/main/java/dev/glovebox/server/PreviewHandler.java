@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Takes each request for a preview's host name before the API can see it, and lets it in or not. */
 final class PreviewHandler extends Handler.Wrapper {
-    private static final String TOKEN_PARAMETER = "glovebox_token";
+    static final String TOKEN_PARAMETER = "glovebox_token";
     private static final String TOKEN_HEADER = "X-Glovebox-Token";
     private static final Pattern IN_QUERY = Pattern.compile("(?:^|&)" + TOKEN_PARAMETER + "=([^&]*)");
     private static final Pattern IN_COOKIES = Pattern.compile("(?:^|;)\\s*" + TOKEN_PARAMETER + "=([^;]*)");

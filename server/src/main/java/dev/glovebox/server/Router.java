@@ -16,11 +16,12 @@ import io.javalin.http.HttpResponseException;
 import java.io.IOException;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Registers the API's routes. There is no way to add one that skips the token, the scope or the throttle. */
+/** Registers the API's routes. None skips the token, the scope or the throttle, but those that are added as open. */
 final class Router {
     private static final Logger LOG = LoggerFactory.getLogger(Router.class);
     private static final String BEARER = "Bearer ";
@@ -51,23 +52,37 @@ final class Router {
     }
 
     void add(HandlerType method, String path, Scope scope, Handler handler) {
-        add(method, path, scope, true, handler);
+        add(method, path, Set.of(scope), handler);
+    }
+
+    /** @param scopes any one of them will do */
+    void add(HandlerType method, String path, Set<Scope> scopes, Handler handler) {
+        add(method, path, scopes, true, handler);
+    }
+
+    /** For a route whose URL holds a secret in place of a token. */
+    void addOpen(HandlerType method, String path, io.javalin.http.Handler handler) {
+        routes.addHttpHandler(
+                method,
+                path,
+                context -> handler.handle(
+                        guarded(context).header("Content-Security-Policy", "sandbox; default-src 'none'")));
     }
 
     /** For a route that streams its body. */
     void addUpload(String path, Scope scope, Handler handler) {
-        add(HandlerType.POST, path, scope, false, handler);
+        add(HandlerType.POST, path, Set.of(scope), false, handler);
     }
 
-    private void add(HandlerType method, String path, Scope scope, boolean holdsBody, Handler handler) {
+    private void add(HandlerType method, String path, Set<Scope> scopes, boolean holdsBody, Handler handler) {
         // Clients differ in whether their base URL ends in /api.
         for (String prefix : List.of("", "/api")) {
             routes.addHttpHandler(method, prefix + path, context -> {
-                context.header("Cache-Control", "no-store").header("X-Content-Type-Options", "nosniff");
+                guarded(context);
                 try {
                     Token token = tokens.verify(bearer(context));
                     Call call = new Call(context, token);
-                    call.require(scope);
+                    call.requireAny(scopes);
                     try (var _ = throttle.admit(call.project(), holdsBody ? bodyBytes(context) : 0)) {
                         ScopedValue.where(AuditTrail.CALLER, token.id()).call(() -> {
                             handler.handle(call);
@@ -89,7 +104,11 @@ final class Router {
         return json;
     }
 
-    private static long bodyBytes(Context context) {
+    private static Context guarded(Context context) {
+        return context.header("Cache-Control", "no-store").header("X-Content-Type-Options", "nosniff");
+    }
+
+    static long bodyBytes(Context context) {
         return context.header("Transfer-Encoding") != null
                 ? Fields.MAX_BODY_BYTES
                 : Math.min(context.req().getContentLengthLong(), Fields.MAX_BODY_BYTES);
@@ -155,7 +174,7 @@ final class Router {
             case UNAUTHORIZED -> 401;
             case FORBIDDEN -> 403;
             case NOT_FOUND, FILE_NOT_FOUND -> 404;
-            case SANDBOX_ALREADY_EXISTS, DRIVE_ALREADY_EXISTS, DRIVE_ATTACHED -> 409;
+            case SANDBOX_ALREADY_EXISTS, DRIVE_ALREADY_EXISTS, DRIVE_ATTACHED, CONFLICT -> 409;
             case SANDBOX_STOPPED, SNAPSHOT_NOT_FOUND -> 410;
             case TOO_LARGE -> 413;
             case SANDBOX_START_FAILED,

@@ -53,6 +53,12 @@ public final class Tokens {
 
     /** @param scopes empty for all of the project's rights */
     public Secret issue(Project project, String label, Set<Scope> scopes, @Nullable Duration lifetime) {
+        return issue(project, label, scopes, lifetime, null);
+    }
+
+    /** @param user the one end user for whom it makes runs; null if it may name any */
+    public Secret issue(
+            Project project, String label, Set<Scope> scopes, @Nullable Duration lifetime, @Nullable String user) {
         Instant now = clock.instant();
         Token token = new Token(
                 Ids.next("tok", now),
@@ -61,7 +67,8 @@ public final class Tokens {
                 scopes.stream().sorted().map(Scope::label).toList(),
                 now,
                 lifetime == null ? null : now.plus(lifetime),
-                null);
+                null,
+                user);
         SignedJWT jwt = new SignedJWT(
                 new JWSHeader.Builder(JWSAlgorithm.HS256)
                         .type(JOSEObjectType.JWT)

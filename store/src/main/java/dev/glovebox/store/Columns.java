@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Conversions between columns and the records' types. */
 final class Columns {
-    private static final JsonMapper JSON = new JsonMapper();
+    static final JsonMapper JSON = new JsonMapper();
 
     private Columns() {}
 
@@ -22,6 +22,10 @@ final class Columns {
 
     static @Nullable Instant optionalInstant(ResultSet row, String column) throws SQLException {
         return row.getObject(column) == null ? null : instant(row, column);
+    }
+
+    static @Nullable Long millis(@Nullable Instant instant) {
+        return instant == null ? null : instant.toEpochMilli();
     }
 
     static @Nullable Duration optionalDuration(ResultSet row, String column) throws SQLException {

@@ -5,13 +5,17 @@ import java.nio.channels.FileChannel;
 import java.nio.channels.FileLock;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.List;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.flywaydb.core.Flyway;
 import org.flywaydb.core.api.FlywayException;
 import org.jdbi.v3.core.Handle;
 import org.jdbi.v3.core.Jdbi;
+import org.jdbi.v3.core.mapper.RowMapper;
+import org.jspecify.annotations.Nullable;
 import org.sqlite.SQLiteConfig;
 import org.sqlite.SQLiteDataSource;
 
@@ -107,9 +111,50 @@ public final class Database implements AutoCloseable {
         return new KeptTrailTable(this);
     }
 
+    public WorkerTable workers() {
+        return new WorkerTable(this);
+    }
+
+    public RunTable runs() {
+        return new RunTable(this);
+    }
+
+    public StateTable states() {
+        return new StateTable(this);
+    }
+
+    public VariableTable variables() {
+        return new VariableTable(this);
+    }
+
+    public RowTable rows() {
+        return new RowTable(this);
+    }
+
+    public MirroredPageTable mirroredPages() {
+        return new MirroredPageTable(this);
+    }
+
+    public DeliveryTable deliveries() {
+        return new DeliveryTable(this);
+    }
+
     /** Makes several changes, to any tables, as one. */
     public void atomically(Runnable changes) {
         change(connection -> connection.useTransaction(_ -> changes.run()));
+    }
+
+    public <T> T inTransaction(Supplier<T> changes) {
+        return query(connection -> connection.inTransaction(_ -> changes.get()));
+    }
+
+    <T> List<T> select(RowMapper<T> mapper, String sql, @Nullable Object... values) {
+        return query(connection -> connection.select(sql, values).map(mapper).list());
+    }
+
+    /** Returns how many rows it changed. */
+    int execute(String sql, @Nullable Object... values) {
+        return query(connection -> connection.execute(sql, values));
     }
 
     <T> T query(Function<Handle, T> query) {

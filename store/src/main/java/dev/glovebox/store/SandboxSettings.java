@@ -2,6 +2,7 @@ package dev.glovebox.store;
 
 import static java.util.Objects.requireNonNullElse;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -53,6 +54,36 @@ public record SandboxSettings(
                 null,
                 Previews.NONE,
                 Storage.DEFAULT);
+    }
+
+    /** With no variables, tags, ports or drives. */
+    public static SandboxSettings plain(
+            boolean persistent, int vcpus, int memoryMegabytes, Duration timeout, Storage storage) {
+        return new SandboxSettings(
+                persistent,
+                vcpus,
+                memoryMegabytes,
+                timeout.toMillis(),
+                Map.of(),
+                Map.of(),
+                NetworkMode.DENY_ALL,
+                null,
+                Previews.NONE,
+                storage);
+    }
+
+    public SandboxSettings withPreviews(Previews other) {
+        return new SandboxSettings(
+                persistent,
+                vcpus,
+                memoryMegabytes,
+                timeoutMillis,
+                environment,
+                tags,
+                network,
+                sealedPolicy,
+                other,
+                storage);
     }
 
     public SandboxSettings withNetwork(NetworkMode mode, @Nullable String sealed) {

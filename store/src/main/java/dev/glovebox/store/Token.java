@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
  * What is known of a token that was issued. The token itself is not stored.
  *
  * @param scopes empty for all of the project's rights
+ * @param user the end user for whom all its runs are made, if it is one's
  */
 public record Token(
         String id,
@@ -16,4 +17,5 @@ public record Token(
         List<String> scopes,
         Instant createdAt,
         @Nullable Instant expiresAt,
-        @Nullable Instant revokedAt) {}
+        @Nullable Instant revokedAt,
+        @Nullable String user) {}

@@ -15,14 +15,15 @@ public final class TokenTable {
 
     public void insert(Token token) {
         database.change(handle -> handle.execute(
-                "INSERT INTO tokens (id, team, project, label, scopes, created_at, expires_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO tokens (id, team, project, label, scopes, created_at, expires_at, end_user) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 token.id(),
                 token.project().team(),
                 token.project().name(),
                 token.label(),
                 String.join(" ", token.scopes()),
                 token.createdAt().toEpochMilli(),
-                token.expiresAt() == null ? null : token.expiresAt().toEpochMilli()));
+                token.expiresAt() == null ? null : token.expiresAt().toEpochMilli(),
+                token.user()));
     }
 
     public Optional<Token> find(String id) {
@@ -53,6 +54,7 @@ public final class TokenTable {
                 scopes.isEmpty() ? List.of() : List.of(scopes.split(" ")),
                 Columns.instant(row, "created_at"),
                 Columns.optionalInstant(row, "expires_at"),
-                Columns.optionalInstant(row, "revoked_at"));
+                Columns.optionalInstant(row, "revoked_at"),
+                row.getString("end_user"));
     }
 }

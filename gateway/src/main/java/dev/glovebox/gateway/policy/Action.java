@@ -12,7 +12,8 @@ import java.util.Set;
 @JsonSubTypes({
     @JsonSubTypes.Type(Action.Transform.class),
     @JsonSubTypes.Type(Action.Forward.class),
-    @JsonSubTypes.Type(Action.Respond.class)
+    @JsonSubTypes.Type(Action.Respond.class),
+    @JsonSubTypes.Type(Action.Service.class)
 })
 public sealed interface Action {
     /** Sets or replaces headers. */
@@ -69,6 +70,12 @@ public sealed interface Action {
             return usesTls() ? 443 : 80;
         }
     }
+
+    /**
+     * Sends it, with these headers, to one origin that the operator has named. That is reached whatever the project's
+     * ceiling and the private ranges say, so no policy that a caller writes can have this.
+     */
+    record Service(Forward origin, List<Header> headers) implements Action {}
 
     /** Answers it without going anywhere. */
     record Respond(int status, List<Header> headers, String body) implements Action {

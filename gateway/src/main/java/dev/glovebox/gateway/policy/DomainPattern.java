@@ -53,7 +53,7 @@ public final class DomainPattern {
     }
 
     /** Whether this matches every name that the other does. */
-    boolean covers(DomainPattern other) {
+    public boolean covers(DomainPattern other) {
         return matches(other.labels);
     }
 

@@ -1,10 +1,18 @@
 package dev.glovebox.gateway.policy;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import java.util.Locale;
 import java.util.Set;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
-/** A header that a rule sets. Its value may be a secret, so it is in no message. */
-public record Header(String name, String value) {
+/**
+ * A header that a rule sets. Its value may be a secret, so it is in no message.
+ *
+ * @param secret the part of the value that is one; null if that must be guessed
+ */
+@JsonInclude(JsonInclude.Include.NON_NULL)
+public record Header(String name, String value, @Nullable String secret) {
     /** They describe one connection or the framing of one message, and the gateway sets them itself. */
     public static final Set<String> HOP_BY_HOP = Set.of(
             "connection",
@@ -20,6 +28,8 @@ public record Header(String name, String value) {
             "upgrade");
 
     private static final int MAX_VALUE_CHARACTERS = 8192;
+    private static final Pattern ORDINARY =
+            Pattern.compile("host|origin|referer|user-agent|cache-control|accept.*|content-.*|.*-version");
 
     public Header {
         if (!name.matches("[\\w!#$%&'*+.^`|~-]{1,128}")) {
@@ -34,6 +44,15 @@ public record Header(String name, String value) {
             throw new IllegalArgumentException("the value of %s must be one line of at most %d ASCII characters"
                     .formatted(name, MAX_VALUE_CHARACTERS));
         }
+    }
+
+    public Header(String name, String value) {
+        this(name, value, null);
+    }
+
+    /** Whether a header of this name is no place for a credential. */
+    public static boolean isOrdinary(String name) {
+        return ORDINARY.matcher(comparable(name)).matches();
     }
 
     /** Servers in the CGI tradition take an underscore for a dash. */

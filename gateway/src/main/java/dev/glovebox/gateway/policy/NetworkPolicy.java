@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * What a sandbox may reach. It is stored as JSON, so the names here and in the types that it holds are part of the
  * database's format.
  *
- * @param domains includes the domain of every rule
+ * @param domains what may be reached; a rule for any other domain does nothing, unless it leads to a service
  */
 public record NetworkPolicy(
         Mode mode, List<DomainPattern> domains, List<Cidr> allowedRanges, List<Cidr> deniedRanges, List<Rule> rules) {
@@ -51,6 +51,24 @@ public record NetworkPolicy(
         return all.isEmpty() && allowed.isEmpty() && denied.isEmpty()
                 ? DENY_ALL
                 : new NetworkPolicy(Mode.CUSTOM, all, allowed, denied, rules);
+    }
+
+    /** With more rules after its own. They make nothing reachable. */
+    public NetworkPolicy withRules(List<Rule> more) {
+        if (more.isEmpty() || mode == Mode.DENY_ALL) {
+            return this;
+        }
+        return new NetworkPolicy(
+                Mode.CUSTOM,
+                mode == Mode.ALLOW_ALL ? List.of(DomainPattern.parse("*")) : domains,
+                allowedRanges,
+                deniedRanges,
+                Stream.concat(rules.stream(), more.stream()).toList());
+    }
+
+    /** Whether the name stands for a service of the operator's. */
+    public boolean isService(String name) {
+        return rulesFor(name).anyMatch(rule -> rule.action() instanceof Action.Service);
     }
 
     public Verdict lookUp(String name) {
@@ -152,9 +170,11 @@ public record NetworkPolicy(
     }
 
     private static Stream<Header> injected(Stream<Rule> rules) {
-        return rules.flatMap(rule -> rule.action() instanceof Action.Transform(List<Header> headers)
-                        ? headers.stream()
-                        : Stream.empty())
+        return rules.flatMap(rule -> switch (rule.action()) {
+                    case Action.Transform transform -> transform.headers().stream();
+                    case Action.Service service -> service.headers().stream();
+                    case Action.Forward _, Action.Respond _ -> Stream.empty();
+                })
                 .distinct();
     }
 

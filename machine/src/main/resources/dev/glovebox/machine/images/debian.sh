@@ -2,8 +2,8 @@
 # Makes rootfs: the Debian system that every image starts from.
 set -euo pipefail
 
-packages=(bash ca-certificates curl file git gzip iproute2 jq kmod less login netbase openssh-client passwd procps
-  python-is-python3 python3 python3-pip python3-venv sudo tar tzdata unzip xz-utils zip zstd)
+packages=(bash ca-certificates curl esbuild file git gzip iproute2 jq kmod less login netbase openssh-client passwd
+  procps python-is-python3 python3 python3-pip python3-venv sudo tar tzdata unzip xz-utils zip zstd)
 
 echo 'step: downloading and installing packages'
 mmdebstrap --variant=apt --include="${packages[*]}" --dpkgopt=force-unsafe-io \

@@ -1,4 +1,4 @@
-package dev.glovebox.server;
+package dev.glovebox.sandboxes;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -8,11 +8,11 @@ import java.nio.charset.CharsetDecoder;
 import java.nio.charset.CodingErrorAction;
 
 /** Turns a stream's chunks into text, holding back a character that a chunk cuts in two. Invalid bytes become U+FFFD. */
-final class TextDecoder {
+public final class TextDecoder {
     private final CharsetDecoder decoder = UTF_8.newDecoder().onMalformedInput(CodingErrorAction.REPLACE);
     private final ByteBuffer held = ByteBuffer.allocate(4).flip();
 
-    String decode(ByteBuffer chunk) {
+    public String decode(ByteBuffer chunk) {
         ByteBuffer bytes = held.hasRemaining()
                 ? ByteBuffer.allocate(held.remaining() + chunk.remaining())
                         .put(held)
@@ -25,7 +25,7 @@ final class TextDecoder {
         return text.flip().toString();
     }
 
-    String finish() {
+    public String finish() {
         return UTF_8.decode(held).toString();
     }
 }

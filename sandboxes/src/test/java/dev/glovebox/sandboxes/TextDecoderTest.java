@@ -1,4 +1,4 @@
-package dev.glovebox.server;
+package dev.glovebox.sandboxes;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;

@@ -1,0 +1,123 @@
+package dev.glovebox.cli;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "env",
+        description = "Set a worker's variables and secrets. A value is never shown again.",
+        footer = {
+            "",
+            "Examples:",
+            "  glovebox workers env set weather UNITS=metric",
+            "  glovebox workers env set weather API_KEY --domain api.example.com"
+        })
+final class VariablesCommand {
+    static final String ASSIGNMENT = "A KEY with no value takes your variable of that name.";
+
+    private static final String ENV = "/v1/workers/{}/env";
+    private static final String DECLARED =
+            "Bind each declared credential to the domains that the serving version asks for.";
+
+    @Command(
+            name = "set",
+            description = "Set variables. With --domain they are secrets, and stay so when they are set again.")
+    void set(
+            @Mixin Api api,
+            @Mixin BindingOptions binding,
+            @Option(names = "--declared-domains", description = DECLARED) boolean declared,
+            @Parameters(index = "0", paramLabel = "NAME") String name,
+            @Parameters(index = "1..*", arity = "1..*", paramLabel = "KEY=VALUE", description = ASSIGNMENT)
+                    List<String> assignments)
+            throws IOException, InterruptedException {
+        store(api, Api.path(ENV, name), binding.json().put("declaredDomains", declared), values(assignments));
+    }
+
+    @Command(name = "push", description = "Set every variable of a .env file. Others are left as they are.")
+    void push(
+            @Mixin Api api,
+            @Option(names = "--declared-domains", description = DECLARED) boolean declared,
+            @Parameters(index = "0", paramLabel = "NAME") String name,
+            @Parameters(
+                            index = "1",
+                            arity = "0..1",
+                            defaultValue = ".env",
+                            paramLabel = "FILE",
+                            description = "Default: .env.")
+                    Path positional,
+            @Option(names = "--file", paramLabel = "FILE", description = "The same.") @Nullable Path named)
+            throws IOException, InterruptedException {
+        Path file = requireNonNullElse(named, positional);
+        try {
+            store(
+                    api,
+                    Api.path(ENV, name),
+                    Api.object().put("declaredDomains", declared),
+                    DotEnv.parse(TextFiles.read(file)));
+        } catch (IllegalArgumentException e) {
+            throw new IOException(file + ", " + e.getMessage(), e);
+        }
+    }
+
+    @Command(name = "list", aliases = "ls", description = "List their names, and where each secret may go.")
+    void list(
+            @Mixin Api api,
+            @Parameters(paramLabel = "NAME") String name,
+            @Option(names = "--user", paramLabel = "USER") @Nullable String user)
+            throws IOException, InterruptedException {
+        print(api, api.get(Api.path(ENV + "?user={}", name, user)));
+    }
+
+    @Command(name = "unset", description = "Remove one.")
+    void unset(
+            @Mixin Api api,
+            @Parameters(paramLabel = "NAME") String name,
+            @Parameters(paramLabel = "KEY") String key,
+            @Option(names = "--user", paramLabel = "USER") @Nullable String user)
+            throws IOException, InterruptedException {
+        api.report(api.send("DELETE", Api.path(ENV + "/{}?user={}", name, key, user), null), "unset " + key);
+    }
+
+    static Map<String, String> values(List<String> assignments) {
+        Map<String, String> values = new LinkedHashMap<>();
+        for (String assignment : assignments) {
+            String[] parts = assignment.split("=", 2);
+            String value = parts.length > 1 ? parts[1] : System.getenv(parts[0]);
+            if (value == null) {
+                // Without the argument, which may be a value in the wrong place.
+                throw new IllegalArgumentException("give KEY=VALUE, or the KEY of a variable that you have exported");
+            }
+            values.put(parts[0], value);
+        }
+        return values;
+    }
+
+    static void store(Api api, String path, ObjectNode body, Map<String, String> values)
+            throws IOException, InterruptedException {
+        values.forEach(body.putObject("values")::put);
+        print(api, api.send("POST", path, body));
+    }
+
+    static void print(Api api, JsonNode reply) {
+        api.table(
+                reply.path("variables"),
+                "no variables",
+                "name",
+                "brokered",
+                "domains",
+                "workers",
+                "updated=/updatedAt");
+    }
+}

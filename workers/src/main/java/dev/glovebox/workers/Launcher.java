@@ -1,0 +1,268 @@
+package dev.glovebox.workers;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.glovebox.gateway.policy.NetworkPolicy;
+import dev.glovebox.machine.GuestLimits;
+import dev.glovebox.machine.ImageName;
+import dev.glovebox.sandboxes.ApiException;
+import dev.glovebox.sandboxes.CommandRequest;
+import dev.glovebox.sandboxes.ErrorCode;
+import dev.glovebox.sandboxes.Limits;
+import dev.glovebox.sandboxes.NewSandbox;
+import dev.glovebox.sandboxes.Sandboxes;
+import dev.glovebox.store.Command;
+import dev.glovebox.store.Ids;
+import dev.glovebox.store.Project;
+import dev.glovebox.store.SandboxSettings;
+import dev.glovebox.store.Storage;
+import java.io.BufferedInputStream;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.SequenceInputStream;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+
+/** The server's side of {@code launch.mjs}, which describes what they say to each other. */
+final class Launcher {
+    static final String TOOLS = "/vercel/.glovebox";
+    static final String WORKER = "/vercel/worker";
+
+    private static final int SMALL_BYTES = 256 * 1024;
+    private static final double LONGEST_WAIT_SECONDS = 86_400;
+    private static final int MAX_HEAD_BYTES = 64 * 1024;
+    private static final long HEAP_FOR_A_LARGE_RESULT = 96L << 20;
+    private static final Duration LARGE_PATIENCE = Duration.ofSeconds(30);
+    /** A sandbox outlives its program's limit, so that it is the program that is said to have met one. */
+    private static final Duration GRACE = Duration.ofMinutes(1);
+
+    /** @param key null for the manifest */
+    record Request(
+            @Nullable String key, JsonNode input, Map<String, String> environment, Duration limit, int maxBytes) {}
+
+    private final Sandboxes sandboxes;
+    private final Semaphore large =
+            new Semaphore(Math.clamp(Runtime.getRuntime().maxMemory() / HEAP_FOR_A_LARGE_RESULT, 1, 1024), true);
+
+    Launcher(Sandboxes sandboxes) {
+        this.sandboxes = sandboxes;
+    }
+
+    /** Its caller has a record from which the sandbox will be deleted. */
+    Sandboxes.View boot(
+            Project project, String name, @Nullable String snapshotId, NetworkPolicy policy, Duration limit) {
+        int vcpus = snapshotId == null ? sandboxes.defaults().vcpus() : 1;
+        SandboxSettings settings = SandboxSettings.plain(
+                false, vcpus, vcpus * GuestLimits.MEGABYTES_PER_VCPU, allowed(limit.plus(GRACE)), Storage.DEFAULT);
+        try {
+            return sandboxes.create(
+                    project.annex(),
+                    new NewSandbox(name, ImageName.UNIVERSAL.reference(), snapshotId, null, settings, policy));
+        } catch (ApiException e) {
+            throw Failure.raise(
+                    e.code() == ErrorCode.FORBIDDEN ? Failure.Code.MISCONFIGURED : Failure.Code.UNAVAILABLE,
+                    String.valueOf(e.getMessage()));
+        }
+    }
+
+    /** Runs one of our scripts. */
+    Command.Outcome node(
+            Sandboxes.View sandbox,
+            String script,
+            Map<String, String> environment,
+            byte[] input,
+            Duration limit,
+            RunLog log)
+            throws IOException, InterruptedException {
+        Command.Outcome outcome = Programs.run(
+                sandboxes.commands(sandbox),
+                new CommandRequest(
+                        "node",
+                        List.of(TOOLS + "/" + script),
+                        WORKER,
+                        environment,
+                        false,
+                        input.length > 0,
+                        allowed(limit)),
+                input,
+                log);
+        if (Programs.timedOut(outcome)) {
+            throw Failure.raise(
+                    Failure.Code.TIMEOUT,
+                    "it reached its time limit of " + Limits.words(allowed(limit))
+                            + " and was stopped. It may have done part of its work");
+        }
+        if (outcome.exitCode() != 0 && sandboxes.isShuttingDown()) {
+            throw Failure.raise(Failure.Code.INTERRUPTED, "the server stopped during this run");
+        }
+        return outcome;
+    }
+
+    /**
+     * Returns the value as JSON on one line, or raises the worker's failure.
+     *
+     * @param held gets what must be run once the value is out of memory
+     */
+    String launch(Sandboxes.View sandbox, Request request, RunLog log, List<Runnable> held)
+            throws IOException, InterruptedException {
+        String file = TOOLS + "/outcome-" + Ids.randomHex(16);
+        ObjectNode message = Json.object().put("file", file).put("maxBytes", request.maxBytes());
+        if (request.key() != null) {
+            message.put("key", request.key()).set("input", request.input());
+        }
+        Command.Outcome outcome = node(
+                sandbox,
+                "launch.mjs",
+                request.environment(),
+                Json.MAPPER.writeValueAsBytes(message),
+                request.limit(),
+                log);
+        if (outcome.exitCode() != 0) {
+            throw crashed(outcome, log);
+        }
+        try (InputStream in = new BufferedInputStream(sandboxes.files(sandbox).read("/", file))) {
+            JsonNode error = Json.tree("the outcome", head(in), 100).path("error");
+            if (error.isObject()) {
+                throw new Failure.Raised(failure(error, request));
+            }
+            String value = new String(body(in, request, held), UTF_8);
+            Json.tokens(value);
+            // In valid JSON these are never within a string.
+            return value.replace('\n', ' ').replace('\r', ' ').strip();
+        } catch (JsonProcessingException | IllegalArgumentException e) {
+            throw Failure.raise(
+                    Failure.Code.INVALID_OUTPUT,
+                    "the result is not JSON, or is nested more than " + Json.MAX_DEPTH + " deep");
+        } catch (ApiException e) {
+            throw e.code() == ErrorCode.FILE_NOT_FOUND ? crashed(outcome, log) : e;
+        }
+    }
+
+    /** For whatever ended a run after its sandbox had started. */
+    Failure explain(Exception cause) {
+        return switch (cause) {
+            case Failure.Raised raised -> raised.failure();
+            case Exception _
+            when sandboxes.isShuttingDown() ->
+                Failure.of(Failure.Code.INTERRUPTED, "the server stopped during this run");
+            case ApiException refusal -> Failure.of(Failure.Code.CRASHED, String.valueOf(refusal.getMessage()));
+            default -> {
+                LoggerFactory.getLogger(Launcher.class).warn("lost a run", cause);
+                yield Failure.of(Failure.Code.CRASHED, "the server lost track of this run; its log has the cause");
+            }
+        };
+    }
+
+    private Duration allowed(Duration wanted) {
+        return sandboxes.limits().cap(wanted);
+    }
+
+    private static String head(InputStream in) throws IOException {
+        ByteArrayOutputStream line = new ByteArrayOutputStream();
+        for (int next; line.size() < MAX_HEAD_BYTES && (next = in.read()) >= 0 && next != '\n'; ) {
+            line.write(next);
+        }
+        return line.toString(UTF_8);
+    }
+
+    private byte[] body(InputStream in, Request request, List<Runnable> held) throws IOException, InterruptedException {
+        byte[] start = in.readNBytes(SMALL_BYTES);
+        if (start.length < SMALL_BYTES) {
+            return start;
+        }
+        if (!large.tryAcquire(LARGE_PATIENCE.toMillis(), TimeUnit.MILLISECONDS)) {
+            throw Failure.raise(
+                    Failure.Code.INTERRUPTED,
+                    "the worker finished, but the server had no memory free for its large result");
+        }
+        held.add(large::release);
+        byte[] all = new SequenceInputStream(new ByteArrayInputStream(start), in).readNBytes(request.maxBytes() + 1);
+        if (all.length > request.maxBytes()) {
+            throw new Failure.Raised(tooLarge("more", request));
+        }
+        return all;
+    }
+
+    private static Failure failure(JsonNode error, Request request) {
+        String message = error.path("message").asText().replaceFirst("^Error during worker execution: ", "");
+        String brief = Json.brief(message, 4000);
+        return switch (error.path("name").asText()) {
+            case "GloveboxImport" ->
+                Failure.of(Failure.Code.IMPORT_FAILED, "the worker failed while it was being imported: " + brief);
+            case "GloveboxCrash" -> Failure.of(Failure.Code.CRASHED, "the worker had an uncaught exception: " + brief);
+            case "GloveboxTooLarge" -> tooLarge(Json.brief(message, 20), request);
+            case "InvalidToolInputError" -> Failure.invalidInput(fields(message));
+            case "InvalidToolOutputError" ->
+                Failure.of(
+                        Failure.Code.INVALID_OUTPUT,
+                        "the tool ran, but returned what it must not: " + Failure.describe(fields(message)));
+            case "WebhookVerificationError" -> Failure.of(Failure.Code.VERIFICATION_FAILED, brief);
+            case "RateLimitError" ->
+                new Failure(
+                        Failure.Code.RATE_LIMITED,
+                        brief,
+                        true,
+                        error.path("retryAfter").isNumber()
+                                ? (long) Math.ceil(
+                                        Math.clamp(error.path("retryAfter").doubleValue(), 0, LONGEST_WAIT_SECONDS))
+                                : null,
+                        List.of());
+            default -> Failure.of(Failure.Code.EXECUTION_ERROR, brief);
+        };
+    }
+
+    /** The SDK's message is its validator's list of errors, as JSON. */
+    private static List<Failure.Field> fields(String message) {
+        try {
+            return Json.tree("", message, 5000)
+                    .valueStream()
+                    .limit(20)
+                    .map(error -> new Failure.Field(
+                            error.path("instancePath")
+                                    .asText()
+                                    .replaceAll("/(\\d+)(?=/|$)", "[$1]")
+                                    .replace('/', '.')
+                                    .replaceFirst("^\\.", ""),
+                            error.path("message").asText()))
+                    .toList();
+        } catch (IllegalArgumentException e) {
+            return List.of(new Failure.Field("", Json.brief(message, 1000)));
+        }
+    }
+
+    private static Failure tooLarge(String size, Request request) {
+        return Failure.of(
+                Failure.Code.RESULT_TOO_LARGE,
+                "a result may have at most %d bytes, and this one has %s. Return less at a time"
+                        .formatted(request.maxBytes(), size));
+    }
+
+    private static Failure.Raised crashed(Command.Outcome outcome, RunLog log) {
+        return Failure.raise(
+                Failure.Code.CRASHED,
+                outcome.notice() != null
+                        ? outcome.notice().message()
+                        : "the worker ended with exit code %d before it had a result; nothing that it prints counts as one%s"
+                                .formatted(
+                                        outcome.exitCode(),
+                                        log.tail().isEmpty()
+                                                ? ""
+                                                : ". Its log ends: "
+                                                        + log.tail()
+                                                                .substring(Math.max(
+                                                                        0,
+                                                                        log.tail()
+                                                                                        .length()
+                                                                                - 500))));
+    }
+}

@@ -1,0 +1,13 @@
+package dev.glovebox.workers;
+
+import dev.glovebox.sandboxes.Sandboxes;
+import dev.glovebox.store.Database;
+import java.time.Instant;
+import java.time.InstantSource;
+
+/** What the parts of the workers layer share. */
+record Platform(Sandboxes sandboxes, Database database, Vault vault, States states, InstantSource clock) {
+    Instant now() {
+        return clock.instant();
+    }
+}

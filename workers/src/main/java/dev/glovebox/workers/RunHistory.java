@@ -1,0 +1,146 @@
+package dev.glovebox.workers;
+
+import dev.glovebox.sandboxes.ApiException;
+import dev.glovebox.sandboxes.ErrorCode;
+import dev.glovebox.sandboxes.Sandboxes;
+import dev.glovebox.sandboxes.audit.AuditTrail;
+import dev.glovebox.store.BlobStore;
+import dev.glovebox.store.Ids;
+import dev.glovebox.store.Page;
+import dev.glovebox.store.Project;
+import dev.glovebox.store.Run;
+import dev.glovebox.store.RunTable;
+import dev.glovebox.store.Worker;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+
+/** The records, logs and audit trails of runs. */
+public final class RunHistory {
+    /** What a build's second sandbox has after the run's id in its name. */
+    static final String FORK = "-manifest";
+
+    private static final Duration RETENTION = Duration.ofDays(30);
+    private static final int KEPT_PER_WORKER = 5000;
+
+    private final Platform platform;
+    private final RunTable table;
+    private final Path logs;
+    private final BlobStore sources;
+
+    RunHistory(Platform platform, Path logs, BlobStore sources) throws IOException {
+        this.platform = platform;
+        this.table = platform.database().runs();
+        this.logs = Files.createDirectories(logs);
+        this.sources = sources;
+    }
+
+    /** @param user null for everyone's */
+    public Page<Run> list(Project project, String worker, @Nullable String user, Page.Request request) {
+        return table.list(project, worker, user, request);
+    }
+
+    public Run get(Project project, String id) {
+        return table.find(id)
+                .filter(run -> run.project().equals(project))
+                .orElseThrow(() ->
+                        new ApiException(ErrorCode.NOT_FOUND, "this project has no run '" + Json.brief(id, 100) + "'"));
+    }
+
+    public InputStream logs(Run run) throws IOException {
+        try {
+            return Files.newInputStream(logFile(run.id()));
+        } catch (NoSuchFileException e) {
+            return InputStream.nullInputStream();
+        }
+    }
+
+    public AuditTrail audit(Run run) throws IOException {
+        return platform.sandboxes().audit(run.project().annex(), run.id());
+    }
+
+    /** Before its sandbox exists, so that a later server finds every one that was left. */
+    Run begin(Worker worker, Run.Kind kind, String capability, Caller caller) {
+        Instant now = platform.now();
+        Run run = new Run(
+                Ids.next("run", now),
+                worker.project(),
+                worker.name(),
+                kind == Run.Kind.BUILD ? 0 : worker.version(),
+                kind,
+                capability,
+                caller.tokenId(),
+                caller.user(),
+                now,
+                null);
+        table.insert(run);
+        return run;
+    }
+
+    RunLog log(Run run, Caller caller) {
+        return new RunLog(logFile(run.id()), caller.logs());
+    }
+
+    /** Deletes its sandboxes, and all that a build made unless that became a version. If this fails, the next server does it. */
+    Run finish(Run run, @Nullable Failure failure) throws IOException {
+        boolean deployed = run.kind() == Run.Kind.BUILD
+                && platform.database().workers().sealedManifest(run.id()).isPresent();
+        Duration cpu = null;
+        for (String name : run.kind() == Run.Kind.BUILD ? List.of(run.id() + FORK, run.id()) : List.of(run.id())) {
+            try {
+                Sandboxes sandboxes = platform.sandboxes();
+                Duration used = sandboxes
+                        .stop(sandboxes.get(run.project().annex(), name))
+                        .sandbox()
+                        .totalCpu();
+                cpu = cpu == null ? used : cpu.plus(used);
+                sandboxes.delete(run.project().annex(), name, !deployed);
+            } catch (ApiException e) {
+                if (e.code() != ErrorCode.NOT_FOUND) {
+                    throw e;
+                }
+            }
+        }
+        if (run.kind() == Run.Kind.BUILD && !deployed) {
+            sources.delete(run.id());
+        }
+        Run.Ending ending = failure == null || deployed
+                ? new Run.Ending(platform.now(), cpu, null, null)
+                : new Run.Ending(platform.now(), cpu, failure.code().label(), failure.message());
+        table.finish(run.id(), ending);
+        return run.ended(ending);
+    }
+
+    /** Runs once, before any run. */
+    void recover() {
+        for (Run run : table.unfinished()) {
+            try {
+                finish(run, Failure.of(Failure.Code.INTERRUPTED, "the server stopped during this run"));
+            } catch (IOException | RuntimeException e) {
+                LoggerFactory.getLogger(RunHistory.class).warn("cannot clear away run {}", run.id(), e);
+            }
+        }
+    }
+
+    void sweep() throws IOException {
+        List<String> batch;
+        do {
+            batch = table.expired(platform.now().minus(RETENTION), KEPT_PER_WORKER);
+            for (String id : batch) {
+                Files.deleteIfExists(logFile(id));
+            }
+            table.delete(batch);
+        } while (!batch.isEmpty());
+    }
+
+    private Path logFile(String runId) {
+        return logs.resolve(runId + ".v1");
+    }
+}

@@ -1,0 +1,121 @@
+package dev.glovebox.workers;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.glovebox.sandboxes.ApiException;
+import dev.glovebox.sandboxes.ErrorCode;
+import dev.glovebox.store.Database;
+import dev.glovebox.store.StateTable;
+import dev.glovebox.store.Worker;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Takes a step for each state that is due, and never two at once for one state. A step records when the next is due in
+ * the transaction that records its effect, so the schedule needs no recovery.
+ */
+final class Scheduler {
+    private static final Logger LOG = LoggerFactory.getLogger(Scheduler.class);
+    private static final Duration TICK = Duration.ofMillis(500);
+    private static final Duration AFTER_REFUSAL = Duration.ofSeconds(2);
+    private static final Duration AFTER_FAILURE = Duration.ofSeconds(30);
+    private static final Duration SWEEP_PERIOD = Duration.ofMinutes(5);
+
+    interface Step {
+        void take(Worker worker, String name) throws IOException, InterruptedException;
+    }
+
+    interface Work {
+        void run() throws IOException, InterruptedException;
+    }
+
+    private final Database database;
+    private final InstantSource clock;
+    private final Set<StateTable.Key> active = ConcurrentHashMap.newKeySet();
+    private final Semaphore wakeUps = new Semaphore(0);
+    private volatile boolean closed;
+
+    Scheduler(Database database, InstantSource clock) {
+        this.database = database;
+        this.clock = clock;
+    }
+
+    void start(Map<StateTable.Kind, Step> steps, Work sweep) {
+        Thread.ofVirtual()
+                .name("worker-scheduler")
+                .start(() -> repeat(() -> {
+                    if (wakeUps.tryAcquire(TICK.toMillis(), TimeUnit.MILLISECONDS)) {
+                        wakeUps.drainPermits();
+                    }
+                    // Before the query, so that a step that ends during it is not repeated on the strength of an old
+                    // answer.
+                    Set<StateTable.Key> busy = Set.copyOf(active);
+                    database.states().due(clock.instant()).stream()
+                            .filter(key -> !busy.contains(key))
+                            .forEach(key -> launch(key, requireNonNull(steps.get(key.kind()))));
+                }));
+        Thread.ofVirtual()
+                .name("worker-sweeper")
+                .start(() -> repeat(() -> {
+                    sweep.run();
+                    Thread.sleep(SWEEP_PERIOD);
+                }));
+    }
+
+    void wake() {
+        wakeUps.release();
+    }
+
+    void close() {
+        closed = true;
+    }
+
+    private void launch(StateTable.Key key, Step step) {
+        active.add(key);
+        Thread.startVirtualThread(() -> {
+            attempt(() -> {
+                Optional<Worker> worker = database.workers().find(key.workerId());
+                try {
+                    if (worker.isPresent()) {
+                        step.take(worker.get(), key.name());
+                    }
+                } catch (RuntimeException e) {
+                    // Its worker may have been deleted under it.
+                    if (database.workers().find(key.workerId()).isPresent()) {
+                        throw e;
+                    }
+                }
+            });
+            active.remove(key);
+            wake();
+        });
+    }
+
+    private void repeat(Work work) {
+        while (!closed) {
+            attempt(work);
+        }
+    }
+
+    private void attempt(Work work) {
+        try {
+            work.run();
+        } catch (IOException | InterruptedException | RuntimeException e) {
+            boolean refused = e instanceof ApiException refusal && refusal.code() == ErrorCode.RATE_LIMITED;
+            if (!refused && !closed) {
+                LOG.error("a worker's background task failed, and will be tried again", e);
+            }
+            LockSupport.parkNanos((refused ? AFTER_REFUSAL : AFTER_FAILURE).toNanos());
+        }
+    }
+}

@@ -1,0 +1,81 @@
+package dev.glovebox.workers;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class InputSchemaTest {
+    private static JsonNode json(String text) {
+        return Json.tree("", text.replace('\'', '"'), 100_000);
+    }
+
+    @Test
+    void anErrorNamesTheFieldAndWhatWasExpected() {
+        JsonNode schema = json(
+                "{'properties': {'items': {'items': {'properties': {'n': {'type': 'integer'}}, 'required': ['id']}}}}");
+        assertThat(InputSchema.check(schema, json("{'items': [{'id': 1}, {'n': 'x'}]}"), true)
+                        .orElseThrow()
+                        .fields())
+                .containsExactlyInAnyOrder(
+                        new Failure.Field("items[1].n", "string found, integer expected"),
+                        new Failure.Field("items[1].id", "is required"));
+    }
+
+    @Test
+    void aSchemaThatWouldTakeExponentialTimeIsCutShort() {
+        String chain = IntStream.range(0, 60)
+                .mapToObj(i ->
+                        "'d%d': {'allOf': [{'$ref': '#/$defs/d%d'}, {'$ref': '#/$defs/d%<d'}]},".formatted(i, i + 1))
+                .collect(Collectors.joining());
+        for (String property : List.of("{'$ref': '#/$defs/d0'}", "{'pattern': '^(.*a){30}b$'}")) {
+            JsonNode schema = InputSchema.checked(
+                    json("{'properties': {'a': " + property + "}, '$defs': {" + chain + "'d60': {}}}"), true);
+            assertThat(InputSchema.check(schema, json("{'a': '" + "a".repeat(60) + "'}"), true)
+                            .orElseThrow()
+                            .message())
+                    .contains("too many steps");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "{'$ref': 'classpath:a.json'}",
+                "{'$schema': 'file:///none'}",
+                "{'$ref': '#'}",
+                "{'type': 'string'}",
+                "{'pattern': '('}",
+                "[]"
+            })
+    void aSchemaThatCannotBeUsedIsRefusedAtDeploy(String schema) {
+        assertThatThrownBy(() -> InputSchema.checked(json(schema), true)).hasMessageContaining("schema");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"http://json-schema.org/draft-07/schema#", "https://json-schema.org/draft/2020-12/schema"})
+    void theDialectsThatZodWritesWork(String dialect) {
+        JsonNode schema = InputSchema.checked(
+                json("{'$schema': '" + dialect + "', 'properties': {'a': {'pattern': '^(?!x)[a-z]$'}}}"), true);
+        assertThat(Stream.of("y", "x", "y\\n")
+                        .map(text -> InputSchema.check(schema, json("{'a': '" + text + "'}"), true)
+                                .isEmpty()))
+                .containsExactly(true, false, false);
+    }
+
+    @Test
+    void nullablePropertiesThatAreLeftOutBecomeNull() {
+        String nullable = "{'anyOf': [{'properties': {'b': {'anyOf': [{}, {'type': 'null'}]}}}, {'type': 'null'}]}";
+        JsonNode input = json("{'list': [{}]}");
+        InputSchema.fillNulls(
+                json("{'properties': {'a': " + nullable + ", 'list': {'items': " + nullable + "}, 'c': {}}}"), input);
+        assertThat(input).isEqualTo(json("{'a': null, 'list': [{'b': null}]}"));
+    }
+}
