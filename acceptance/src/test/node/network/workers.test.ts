@@ -220,6 +220,7 @@ test('a deploy-only token cannot get a project secret sent anywhere else', async
     ['POST', '/v1/workers/thief/env', rebinding],
     ['PUT', '/v1/workers/thief/policy', { allow: { 'ok.test': [{ forwardURL: 'https://no.test' }] } }],
     ['DELETE', '/v1/workers/thief'],
+    ['DELETE', '/v1/workers/old'],
     ['POST', '/v1/workers/old/oauth/provider/start', { domains: ['no.test', 'a.test'] }],
     ['POST', '/v3/sandboxes', {}],
   ] as const) {
@@ -231,7 +232,7 @@ test('a deploy-only token cannot get a project secret sent anywhere else', async
 
 test('a secret is rotated once, an end user has their own, and .env is read as people save it', async () => {
   const file = join(directory, 'saved.env');
-  writeFileSync(file, '\uFEFF# settings\r\n\r\nexport A = "one\\ntwo" # note\r\nB=a#b\r\n');
+  writeFileSync(file, '\uFEFF# settings\r\n\r\nexport A = "one\\ntwo" # note\r\nB=a#b\r\nNOTION_API_TOKEN=\r\n');
   await Promise.all([
     glovebox('workers', 'env', 'push', 'odd', file),
     ok('POST', '/v1/secrets', { values: { SHARED: 'rotated-value' } }),

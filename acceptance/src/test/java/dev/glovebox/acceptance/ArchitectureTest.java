@@ -18,14 +18,18 @@ class ArchitectureTest {
     @Test
     void dependenciesPointDownOnly() {
         var layers = layeredArchitecture().consideringOnlyDependenciesInLayers();
-        for (String module : List.of("cli", "client", "server", "workers", "sandboxes", "gateway", "store", "machine")) {
+        for (String module :
+                List.of("cli", "client", "server", "workers", "sandboxes", "gateway", "store", "machine")) {
             layers = layers.layer(module).definedBy("dev.glovebox." + module + "..");
         }
         layers.whereLayer("cli")
                 .mayNotBeAccessedByAnyLayer()
                 .whereLayer("server")
                 .mayOnlyBeAccessedByLayers("cli")
-                .whereLayer("workers").mayOnlyBeAccessedByLayers("server", "cli").whereLayer("sandboxes").mayOnlyBeAccessedByLayers("workers", "server", "cli")
+                .whereLayer("workers")
+                .mayOnlyBeAccessedByLayers("server", "cli")
+                .whereLayer("sandboxes")
+                .mayOnlyBeAccessedByLayers("workers", "server", "cli")
                 .whereLayer("client")
                 .mayNotAccessAnyLayer()
                 .whereLayer("gateway")

@@ -17,15 +17,15 @@ final class OAuthCommand {
 
     @Command(
             name = "start",
-            description =
-                    "Print the page at which to agree. --domain must cover the API and the provider's token endpoint.")
+            description = "Print the page at which to agree. --domain must cover the API and the provider's endpoints.")
     void start(@Mixin Api api, @Mixin Part part, @Mixin BindingOptions binding)
             throws IOException, InterruptedException {
         JsonNode flow = api.send("POST", part.path("oauth", "/start"), binding.json());
         api.report(
                 flow,
                 "open this within 15 minutes; the provider must allow the redirect to "
-                        + flow.path("redirectUrl").asText());
+                        + flow.path("redirectUrl").asText() + ". The code will be exchanged at "
+                        + flow.path("tokenEndpoint").asText());
         if (!api.json) {
             System.out.println(flow.path("url").asText());
         }

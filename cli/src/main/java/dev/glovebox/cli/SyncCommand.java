@@ -53,7 +53,8 @@ final class SyncCommand {
                 "pages=/cycle/pages",
                 "succeeded=/succeededAt",
                 "next=/nextRunAt",
-                "error=/lastCycle/error/message");
+                "error=/lastCycle/error/message",
+                "held up=/heldUp");
     }
 
     @Command(name = "trigger", description = "Start a cycle now, or as soon as the one in progress has ended.")

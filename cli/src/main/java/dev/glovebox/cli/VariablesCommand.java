@@ -45,7 +45,9 @@ final class VariablesCommand {
         store(api, Api.path(ENV, name), binding.json().put("declaredDomains", declared), values(assignments));
     }
 
-    @Command(name = "push", description = "Set every variable of a .env file. Others are left as they are.")
+    @Command(
+            name = "push",
+            description = "Set every variable that has a value in a .env file. Others are left as they are.")
     void push(
             @Mixin Api api,
             @Option(names = "--declared-domains", description = DECLARED) boolean declared,
@@ -61,11 +63,12 @@ final class VariablesCommand {
             throws IOException, InterruptedException {
         Path file = requireNonNullElse(named, positional);
         try {
-            store(
-                    api,
-                    Api.path(ENV, name),
-                    Api.object().put("declaredDomains", declared),
-                    DotEnv.parse(TextFiles.read(file)));
+            Map<String, String> values = DotEnv.parse(TextFiles.read(file));
+            // As in a template that is only partly filled in.
+            List.copyOf(values.keySet()).stream()
+                    .filter(key -> values.remove(key, ""))
+                    .forEach(key -> Glovebox.say("left out " + key + ", which has no value"));
+            store(api, Api.path(ENV, name), Api.object().put("declaredDomains", declared), values);
         } catch (IllegalArgumentException e) {
             throw new IOException(file + ", " + e.getMessage(), e);
         }

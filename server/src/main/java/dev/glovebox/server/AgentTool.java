@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 record AgentTool(ObjectNode definition, Handler handler) {
     private static final int SUMMARY_CHARACTERS = 120;
+    private static final int MAX_QUERY_CHARACTERS = 200;
 
     interface Handler {
         Reply call(ObjectNode arguments) throws IOException, InterruptedException;
@@ -70,6 +71,9 @@ record AgentTool(ObjectNode definition, Handler handler) {
 
     /** Every word is in its name or description. */
     boolean matches(String query) {
+        if (query.length() > MAX_QUERY_CHARACTERS) {
+            throw ApiException.badRequest("query may have at most " + MAX_QUERY_CHARACTERS + " characters");
+        }
         String text = (name() + " " + definition.path("title").asText() + " "
                         + definition.path("description").asText())
                 .toLowerCase(Locale.ROOT);

@@ -3,6 +3,7 @@ package dev.glovebox.server;
 import static io.javalin.http.HandlerType.DELETE;
 import static io.javalin.http.HandlerType.GET;
 import static io.javalin.http.HandlerType.POST;
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -90,17 +91,19 @@ final class SecretRoutes {
     private void start(Call call) throws IOException {
         Fields body = call.body().allowOnly(List.of("user", "domains", "headers"));
         Deployment deployment = WorkerRoutes.serving(workers, call);
+        Capability.OAuth connection = deployment.capability(Capability.OAuth.class, call.path("key"));
         call.reply(Wire.object()
                 .put(
                         "url",
                         workers.grants()
                                 .start(
                                         deployment,
-                                        deployment.capability(Capability.OAuth.class, call.path("key")),
+                                        connection,
                                         body.text("user").orElse(null),
                                         binding(body),
                                         redirect()))
-                .put("redirectUrl", redirect()));
+                .put("redirectUrl", redirect())
+                .put("tokenEndpoint", requireNonNull(connection.client()).tokenEndpoint()));
     }
 
     private void finish(Context context) {

@@ -45,11 +45,13 @@ final class Throttle {
             throw new ApiException(
                     ErrorCode.RATE_LIMITED, "a project may make at most " + REQUESTS_PER_MINUTE + " requests a minute");
         }
-        if (usage.bytes + cost > BYTES_IN_PROGRESS) {
+        // Webhooks' senders need no token, and get less.
+        long most = project.principal().equals(project) ? BYTES_IN_PROGRESS : BYTES_IN_PROGRESS / 4;
+        if (usage.bytes + cost > most) {
             throw new ApiException(
                     ErrorCode.RATE_LIMITED,
                     "a project may have at most %d requests in progress at once, and fewer with large bodies"
-                            .formatted(BYTES_IN_PROGRESS / REQUEST_BYTES));
+                            .formatted(most / REQUEST_BYTES));
         }
         usage.requests++;
         usage.bytes += cost;

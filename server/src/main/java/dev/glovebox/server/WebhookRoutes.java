@@ -27,6 +27,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 
 /** Webhooks' secret URLs, and the routes that manage them. */
 final class WebhookRoutes {
@@ -128,7 +129,11 @@ final class WebhookRoutes {
 
     private Webhooks.Request request(Context context) throws IOException {
         byte[] body = context.req().getInputStream().readNBytes(MAX_BODY_BYTES + 1);
-        if (body.length > MAX_BODY_BYTES) {
+        // A control character takes six as JSON.
+        long controls = IntStream.range(0, body.length)
+                .filter(i -> body[i] >= 0 && body[i] < ' ' && "\t\r\n".indexOf(body[i]) < 0)
+                .count();
+        if (body.length + 5 * controls > MAX_BODY_BYTES) {
             throw new ApiException(ErrorCode.TOO_LARGE, "an event may have at most " + MAX_BODY_BYTES + " bytes");
         }
         Map<String, String> headers = new TreeMap<>();

@@ -101,6 +101,9 @@ final class WorkerRoutes {
             // Otherwise deleting it and deploying it again would lift its policy.
             call.require(Scope.POLICY);
         }
+        if (registry.holdsSecrets(worker)) {
+            call.require(Scope.SECRETS);
+        }
         registry.delete(worker);
         call.reply(Wire.of("worker", WorkerWire.worker(worker)));
     }

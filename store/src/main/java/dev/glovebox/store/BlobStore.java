@@ -45,4 +45,8 @@ public final class BlobStore {
         Files.deleteIfExists(root.resolve(id + DRAFT));
         Files.deleteIfExists(root.resolve(id));
     }
+
+    public long freeBytes() {
+        return root.toFile().getUsableSpace();
+    }
 }

@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
 public final class RowTable {
     public static final int MAX_ROW_CHARACTERS = 512 * 1024;
 
+    private static final int MAX_APPLIED_CHARACTERS = 64 * 1024 * 1024;
     private static final int PAGE_CHARACTERS = 512 * 1024;
     private static final String OF_DATABASE = " FROM worker_rows WHERE worker_id = ? AND database_key = ?";
 
@@ -56,14 +57,20 @@ public final class RowTable {
                             INSERT INTO worker_rows (worker_id, database_key, row_key, document, upstream_at, seen, changed, updated_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
                             ON CONFLICT (worker_id, database_key, row_key) DO UPDATE SET document = excluded.document, upstream_at = excluded.upstream_at,
                               seen = excluded.seen, changed = excluded.changed, updated_at = excluded.updated_at""")) {
+                long written = 0;
                 for (Change change : changes) {
                     if (change.document() == null) {
                         bind(delete, workerId, change).executeUpdate();
                     } else {
                         try (ResultSet old = bind(find, workerId, change).executeQuery()) {
-                            fill(bind(put, workerId, change), change, old.next() ? old : null, revision, now);
+                            written +=
+                                    fill(bind(put, workerId, change), change, old.next() ? old : null, revision, now);
                         }
                         put.executeUpdate();
+                    }
+                    if (written > MAX_APPLIED_CHARACTERS) {
+                        throw new IllegalArgumentException("the rows that one page changes may have at most "
+                                + MAX_APPLIED_CHARACTERS + " characters");
                     }
                 }
             } catch (SQLException | JsonProcessingException e) {
@@ -139,7 +146,8 @@ public final class RowTable {
         return statement;
     }
 
-    private static void fill(PreparedStatement put, Change change, @Nullable ResultSet old, long revision, Instant now)
+    /** Returns the row's length. */
+    private static int fill(PreparedStatement put, Change change, @Nullable ResultSet old, long revision, Instant now)
             throws SQLException, JsonProcessingException {
         String document = requireNonNull(change.document());
         Instant upstream = change.upstreamAt();
@@ -168,6 +176,7 @@ public final class RowTable {
         put.setLong(6, revision);
         put.setLong(7, changed);
         put.setLong(8, updated.toEpochMilli());
+        return document.length();
     }
 
     /** What the change leaves out keeps its value. */

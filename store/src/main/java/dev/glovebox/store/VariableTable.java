@@ -64,4 +64,14 @@ public final class VariableTable {
         database.execute(
                 "DELETE" + OF_WORKER, worker.project().team(), worker.project().name(), worker.id());
     }
+
+    public boolean anyOf(Worker worker) {
+        return !database.select(
+                        (_, _) -> true,
+                        "SELECT 1" + OF_WORKER + " LIMIT 1",
+                        worker.project().team(),
+                        worker.project().name(),
+                        worker.id())
+                .isEmpty();
+    }
 }

@@ -81,6 +81,12 @@ final class Brokering {
                         return Stream.of("the credential %s is %s; set it with 'glovebox workers env set' and --domain"
                                 .formatted(credential.key(), variable == null ? "not set" : "not bound to any domain"));
                     }
+                    if (binding.headers().isEmpty() && !credential.usesCredentialHeaders()) {
+                        return Stream.of("the secret %s is not sent in %s unless it is set with --header"
+                                .formatted(
+                                        credential.key(),
+                                        String.join(", ", credential.headers().keySet())));
+                    }
                     return binding.within(credential.domain()).isEmpty()
                             ? Stream.of("the secret %s is not bound to %s, so it is not sent there"
                                     .formatted(credential.key(), credential.domain()))

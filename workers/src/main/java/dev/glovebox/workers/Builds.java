@@ -84,22 +84,20 @@ public final class Builds {
      * @param timeout for the worker's runs; null to keep it
      */
     public Result deploy(Project project, String name, InputStream archive, @Nullable Duration timeout, Caller caller)
-            throws IOException, InterruptedException {
+            throws IOException {
         Registry.checkTimeout(timeout);
         Worker worker = registry.getOrCreate(project, name);
         Run run = history.begin(worker, Run.Kind.BUILD, "", caller);
         RunLog log = history.log(run, caller);
         Deployment deployment = null;
         Failure failure = null;
-        try {
+        try (var _ = locks.lock(project, name);
+                var _ = slots.take(project, worker.id(), LONGEST_BUILD)) {
             store(run, archive);
-            try (var _ = locks.lock(project, name);
-                    var _ = slots.take(project, worker.id(), LONGEST_BUILD)) {
-                String snapshotId = compile(run, log);
-                deployment = registry.add(worker, run.id(), snapshotId, extract(worker, run, snapshotId, log), timeout);
-                registry.prune(worker);
-            }
-        } catch (IOException | RuntimeException e) {
+            String snapshotId = compile(run, log);
+            deployment = registry.add(worker, run.id(), snapshotId, extract(worker, run, snapshotId, log), timeout);
+            registry.prune(worker);
+        } catch (IOException | InterruptedException | RuntimeException e) {
             failure = launcher.explain(e);
         } finally {
             log.close();
@@ -111,6 +109,9 @@ public final class Builds {
     }
 
     private void store(Run run, InputStream archive) {
+        if (sources.freeBytes() < platform.sandboxes().limits().diskReserve().bytes()) {
+            throw Failure.raise(Failure.Code.UNAVAILABLE, "the host is full: its free disk space is below the reserve");
+        }
         try {
             if (!sources.put(run.id(), archive, MAX_SOURCE_BYTES)) {
                 throw Failure.raise(

@@ -9,6 +9,7 @@ import com.fasterxml.jackson.databind.node.MissingNode;
 import com.fasterxml.jackson.databind.node.NullNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.node.TextNode;
+import java.net.URL;
 import java.util.Locale;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -33,6 +34,7 @@ public enum ColumnType {
 
     private static final JsonNodeFactory NODES = JsonNodeFactory.instance;
     private static final double LARGEST_EXACT = 0x1p53;
+    private static final int MAX_OPTIONS = 1000;
 
     static ColumnType named(String label) {
         return Stream.of(values())
@@ -47,20 +49,21 @@ public enum ColumnType {
     }
 
     /** @throws IllegalArgumentException if it is not a value of this type */
-    JsonNode plain(JsonNode value) {
-        if (value.isNull()) {
-            return value;
+    JsonNode plain(JsonNode given) {
+        if (given.isNull()) {
+            return given;
         }
         if (this == PLACE) {
-            require(value.path("lat").isNumber() && value.path("lon").isNumber());
-            return ((ObjectNode) value).retain("lat", "lon", "name", "address", "googlePlaceId");
+            require(given.path("lat").isNumber() && given.path("lon").isNumber());
+            return ((ObjectNode) given).retain("lat", "lon", "name", "address", "googlePlaceId");
         }
-        require(value.isArray());
+        require(given.isArray());
+        JsonNode value = NODES.arrayNode()
+                .addAll(given.valueStream().filter(token -> !isVacant(token)).toList());
         return switch (this) {
             case PEOPLE -> list(value.valueStream().map(person -> string(person.path("email"))));
             case RELATION -> list(value.valueStream().map(target -> string(target.path("value"))));
-            case MULTI_SELECT ->
-                list(Stream.of(text(value, false).split(",", -1)).filter(option -> !option.isEmpty()));
+            case MULTI_SELECT -> options(text(value, false));
             case FILE ->
                 NODES.arrayNode()
                         .addAll(value.valueStream()
@@ -72,6 +75,20 @@ public enum ColumnType {
                                 .toList());
             default -> value.isEmpty() ? NullNode.getInstance() : single(value);
         };
+    }
+
+    /** What the Builder makes of a field that the upstream left blank. */
+    private boolean isVacant(JsonNode token) {
+        JsonNode content = this == PEOPLE ? token.path("email") : token.path(0);
+        return content.isNull() || ("".equals(content.textValue()) && this != TITLE && this != TEXT);
+    }
+
+    private static JsonNode options(String text) {
+        String[] options = text.split(",", MAX_OPTIONS + 1);
+        if (options.length > MAX_OPTIONS) {
+            throw new IllegalArgumentException("it may have at most " + MAX_OPTIONS + " options");
+        }
+        return list(Stream.of(options).filter(option -> !option.isEmpty()));
     }
 
     private JsonNode single(JsonNode value) {

@@ -76,6 +76,7 @@ final class Injections {
                 .toList();
         if (!asked.isEmpty()) {
             return asked.stream()
+                    .filter(credential -> !binding.headers().isEmpty() || credential.usesCredentialHeaders())
                     .flatMap(credential -> always(
                             binding.within(credential.domain()),
                             binding.headers().isEmpty() ? credential.headers() : binding.headers(),

@@ -21,6 +21,11 @@ public final class InputSchema {
     private static final int MAX_CHARACTERS = 128 * 1024;
     private static final int MAX_FIELDS = 20;
     private static final long BUDGET = 20_000_000;
+    private static final int MAX_FILLED = 100_000;
+    /** One part of a regular expression, with its quantifiers. */
+    private static final Pattern ATOM = Pattern.compile(
+            "(?s)(?:\\\\(?:[pPx]\\{\\w*(?:=\\w*)?}|u\\w{4}|x\\w\\w|c.|k<\\w+>|\\d+|.)|\\[(?:\\\\.|[^]\\\\])*+]|\\((?:\\?(?:<?[=!]|:|<\\w+>))?|.)(?:[?*+]|\\{\\d+,?\\d*})*+");
+
     private static final int KEYWORD_COST = 100;
     private static final int ERROR_COST = 1000;
 
@@ -74,21 +79,23 @@ public final class InputSchema {
 
     /** The SDK requires every property, and spells an optional one as nullable. Agents leave those out. */
     static void fillNulls(JsonNode root, JsonNode input) {
-        fillNulls(root, root, input);
+        new InputSchema(root, false).fillIn(root, input);
     }
 
-    private static void fillNulls(JsonNode root, JsonNode given, JsonNode input) {
-        JsonNode schema = notNull(given);
-        if (schema.path("$ref").asText().startsWith("#/")) {
-            schema = notNull(root.at(schema.path("$ref").asText().substring(1)));
+    /** What is beyond the budget stays missing, for the check to refuse. */
+    private void fillIn(JsonNode given, JsonNode input) {
+        JsonNode part = notNull(given);
+        if (part.path("$ref").asText().startsWith("#/")) {
+            part = notNull(schema.at(part.path("$ref").asText().substring(1)));
         }
-        JsonNode items = schema.path("items");
+        JsonNode items = part.path("items");
         if (input.isArray()) {
-            input.forEach(item -> fillNulls(root, items, item));
-        } else if (input instanceof ObjectNode object) {
-            schema.path("properties").forEachEntry((name, property) -> {
+            input.forEach(item -> fillIn(items, item));
+        } else if (input instanceof ObjectNode object && steps < MAX_FILLED) {
+            steps += part.path("properties").size();
+            part.path("properties").forEachEntry((name, property) -> {
                 if (object.has(name)) {
-                    fillNulls(root, property, object.get(name));
+                    fillIn(property, object.get(name));
                 } else if (property.path("anyOf").valueStream().anyMatch(InputSchema::isNull)) {
                     object.putNull(name);
                 }
@@ -113,7 +120,9 @@ public final class InputSchema {
                 .preloadSchema(false)
                 .regularExpressionFactory(text -> {
                     Pattern pattern = compile(withPatterns ? text : "");
-                    return value -> pattern.matcher(new Metered(value)).find();
+                    return value -> pattern.matcher(new Metered(value))
+                            .useTransparentBounds(true)
+                            .find();
                 })
                 .build();
         Schema compiled = SchemaRegistry.withDefaultDialect(
@@ -156,12 +165,16 @@ public final class InputSchema {
         return new Failure.Field(Json.brief(field.field(), 200), Json.brief(field.problem(), 300));
     }
 
-    /** JavaScript's final dollar sign does not match before a last line break. */
+    /** JavaScript's final dollar sign does not match before a last line break. The empty lookahead before each part asks for the text's length, so that parts which read no character are counted too. */
     private static Pattern compile(String pattern) {
-        return Pattern.compile(
-                pattern.endsWith("$") && !pattern.endsWith("\\$")
-                        ? pattern.substring(0, pattern.length() - 1) + "\\z"
-                        : pattern);
+        if (pattern.contains("\\Q")) {
+            throw new IllegalArgumentException("a pattern cannot have \\Q");
+        }
+        return Pattern.compile(ATOM.matcher(
+                        pattern.endsWith("$") && !pattern.endsWith("\\$")
+                                ? pattern.substring(0, pattern.length() - 1) + "\\z"
+                                : pattern)
+                .replaceAll("(?=)$0"));
     }
 
     private static String reason(Throwable failure) {
@@ -192,6 +205,7 @@ public final class InputSchema {
 
         @Override
         public int length() {
+            spend(1);
             return text.length();
         }
 

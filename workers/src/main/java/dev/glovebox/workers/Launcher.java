@@ -28,6 +28,7 @@ import java.io.SequenceInputStream;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -51,8 +52,10 @@ final class Launcher {
             @Nullable String key, JsonNode input, Map<String, String> environment, Duration limit, int maxBytes) {}
 
     private final Sandboxes sandboxes;
-    private final Semaphore large =
-            new Semaphore(Math.clamp(Runtime.getRuntime().maxMemory() / HEAP_FOR_A_LARGE_RESULT, 1, 1024), true);
+    private final int largeResults = Math.clamp(Runtime.getRuntime().maxMemory() / HEAP_FOR_A_LARGE_RESULT, 2, 1024);
+    private final Semaphore large = new Semaphore(largeResults, true);
+    /** A project gets half, since its callers decide how long one is held. */
+    private final Map<Project, Semaphore> largeByProject = new ConcurrentHashMap<>();
 
     Launcher(Sandboxes sandboxes) {
         this.sandboxes = sandboxes;
@@ -70,7 +73,11 @@ final class Launcher {
                     new NewSandbox(name, ImageName.UNIVERSAL.reference(), snapshotId, null, settings, policy));
         } catch (ApiException e) {
             throw Failure.raise(
-                    e.code() == ErrorCode.FORBIDDEN ? Failure.Code.MISCONFIGURED : Failure.Code.UNAVAILABLE,
+                    switch (e.code()) {
+                        case FORBIDDEN, BAD_REQUEST, NOT_FOUND, SNAPSHOT_NOT_FOUND, SANDBOX_TIMEOUT_INVALID ->
+                            Failure.Code.MISCONFIGURED;
+                        default -> Failure.Code.UNAVAILABLE;
+                    },
                     String.valueOf(e.getMessage()));
         }
     }
@@ -135,7 +142,7 @@ final class Launcher {
             if (error.isObject()) {
                 throw new Failure.Raised(failure(error, request));
             }
-            String value = new String(body(in, request, held), UTF_8);
+            String value = new String(body(in, sandbox.sandbox().project(), request, held), UTF_8);
             Json.tokens(value);
             // In valid JSON these are never within a string.
             return value.replace('\n', ' ').replace('\r', ' ').strip();
@@ -155,7 +162,10 @@ final class Launcher {
             case Exception _
             when sandboxes.isShuttingDown() ->
                 Failure.of(Failure.Code.INTERRUPTED, "the server stopped during this run");
-            case ApiException refusal -> Failure.of(Failure.Code.CRASHED, String.valueOf(refusal.getMessage()));
+            case ApiException refusal ->
+                Failure.of(
+                        refusal.code() == ErrorCode.RATE_LIMITED ? Failure.Code.UNAVAILABLE : Failure.Code.CRASHED,
+                        String.valueOf(refusal.getMessage()));
             default -> {
                 LoggerFactory.getLogger(Launcher.class).warn("lost a run", cause);
                 yield Failure.of(Failure.Code.CRASHED, "the server lost track of this run; its log has the cause");
@@ -175,17 +185,21 @@ final class Launcher {
         return line.toString(UTF_8);
     }
 
-    private byte[] body(InputStream in, Request request, List<Runnable> held) throws IOException, InterruptedException {
+    private byte[] body(InputStream in, Project project, Request request, List<Runnable> held)
+            throws IOException, InterruptedException {
         byte[] start = in.readNBytes(SMALL_BYTES);
         if (start.length < SMALL_BYTES) {
             return start;
         }
-        if (!large.tryAcquire(LARGE_PATIENCE.toMillis(), TimeUnit.MILLISECONDS)) {
-            throw Failure.raise(
-                    Failure.Code.INTERRUPTED,
-                    "the worker finished, but the server had no memory free for its large result");
+        for (Semaphore room :
+                List.of(largeByProject.computeIfAbsent(project, _ -> new Semaphore(largeResults / 2, true)), large)) {
+            if (!room.tryAcquire(LARGE_PATIENCE.toMillis(), TimeUnit.MILLISECONDS)) {
+                throw Failure.raise(
+                        Failure.Code.INTERRUPTED,
+                        "the worker finished, but the server had no memory free for its large result");
+            }
+            held.add(room::release);
         }
-        held.add(large::release);
         byte[] all = new SequenceInputStream(new ByteArrayInputStream(start), in).readNBytes(request.maxBytes() + 1);
         if (all.length > request.maxBytes()) {
             throw new Failure.Raised(tooLarge("more", request));

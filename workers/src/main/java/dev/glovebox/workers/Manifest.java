@@ -1,6 +1,7 @@
 package dev.glovebox.workers;
 
 import dev.glovebox.gateway.policy.DomainPattern;
+import dev.glovebox.gateway.policy.Header;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -28,7 +29,16 @@ public record Manifest(
     public record Pacer(String key, long allowedRequests, long intervalMs) {}
 
     /** @param headers templates, each with the marker once */
-    public record Credential(String key, DomainPattern domain, Map<String, String> headers) {}
+    public record Credential(String key, DomainPattern domain, Map<String, String> headers) {
+        /** A server may store or echo any other, so only whoever sets the secret can choose one. */
+        boolean usesCredentialHeaders() {
+            return headers.keySet().stream()
+                    .map(Header::comparable)
+                    .allMatch(
+                            name -> name.matches(
+                                    "(?!.*(idempoten|websocket|request|trace)).*(key|token|secret|auth|authorization|password)"));
+        }
+    }
 
     public <T extends Capability> List<T> all(Class<T> type) {
         return capabilities.stream().filter(type::isInstance).map(type::cast).toList();

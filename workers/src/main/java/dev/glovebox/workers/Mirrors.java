@@ -10,8 +10,10 @@ import dev.glovebox.store.Worker;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -23,11 +25,12 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Mirrors {
     private static final int BATCH = 100;
+    private static final int MAX_SKIPS = 20;
     private static final Duration LONGEST_RETRY = Duration.ofMinutes(15);
 
     /**
-     * @param skipped rows that Notion refused; each is tried again when it next changes
-     * @param error why the mirror is held up, or else why the last row was skipped
+     * @param skipped rows that Notion refused, counted up to twenty; each is tried again when it next changes
+     * @param error why the mirror is held up, or else why a row was skipped
      */
     public record Status(
             String notionDatabaseId,
@@ -41,26 +44,26 @@ public final class Mirrors {
             String databaseId,
             long revision,
             String rowKey,
-            long skipped,
-            @Nullable String skipReason,
+            Map<String, String> skips,
             int failures,
             @Nullable String error,
             Instant notBefore) {
         State past(RowTable.Row row, @Nullable String refusal) {
-            return new State(
-                    id,
-                    databaseId,
-                    row.changed(),
-                    row.key(),
-                    skipped + (refusal == null ? 0 : 1),
-                    refusal == null ? skipReason : refusal,
-                    0,
-                    null,
-                    notBefore);
+            Map<String, String> next = new LinkedHashMap<>(without(row.key()).skips);
+            if (refusal != null && next.size() < MAX_SKIPS) {
+                next.put(row.key(), refusal);
+            }
+            return new State(id, databaseId, row.changed(), row.key(), next, 0, null, notBefore);
+        }
+
+        State without(String skippedKey) {
+            Map<String, String> rest = new LinkedHashMap<>(skips);
+            rest.remove(skippedKey);
+            return new State(id, databaseId, revision, rowKey, rest, failures, error, notBefore);
         }
 
         State held(int count, @Nullable String reason, Instant until) {
-            return new State(id, databaseId, revision, rowKey, skipped, skipReason, count, reason, until);
+            return new State(id, databaseId, revision, rowKey, skips, count, reason, until);
         }
     }
 
@@ -85,8 +88,10 @@ public final class Mirrors {
                         state.databaseId(),
                         changed(worker, table.key(), state, 1).isEmpty()
                                 && pages.orphans(worker.id(), table.key(), 1).isEmpty(),
-                        state.skipped(),
-                        state.error() != null ? state.error() : state.skipReason()));
+                        state.skips().size(),
+                        state.error() != null
+                                ? state.error()
+                                : state.skips().values().stream().findFirst().orElse(null)));
     }
 
     /**
@@ -114,7 +119,7 @@ public final class Mirrors {
             }
             states.put(
                     key(worker, table.key()),
-                    new State(Ids.randomHex(8), databaseId, 0, "", 0, null, 0, null, Instant.EPOCH),
+                    new State(Ids.randomHex(8), databaseId, 0, "", Map.of(), 0, null, Instant.EPOCH),
                     platform.now());
         });
     }
@@ -127,7 +132,7 @@ public final class Mirrors {
         });
     }
 
-    /** The scheduler's step: a batch of changes, or else of deletions. */
+    /** The scheduler's step: a batch of changes and of deletions. */
     void step(Worker worker, String database) throws InterruptedException {
         Batch batch = platform.database().inTransaction(() -> plan(worker, database));
         if (batch != null) {
@@ -145,7 +150,7 @@ public final class Mirrors {
             return null;
         }
         List<RowTable.Row> rows = changed(worker, database, state, BATCH);
-        List<String> gone = rows.isEmpty() ? pages.orphans(worker.id(), database, BATCH) : List.of();
+        List<String> gone = pages.orphans(worker.id(), database, BATCH);
         if (rows.isEmpty() && gone.isEmpty()) {
             states.put(key(worker, database), state.held(0, null, Instant.EPOCH), null);
             return null;
@@ -194,7 +199,8 @@ public final class Mirrors {
                 }
                 for (String rowKey : gone) {
                     trash(notion, rowKey);
-                    if (!ifCurrent(() -> pages.delete(worker.id(), table.key(), rowKey))) {
+                    if (!save(state.without(rowKey))
+                            || !ifCurrent(() -> pages.delete(worker.id(), table.key(), rowKey))) {
                         return;
                     }
                 }

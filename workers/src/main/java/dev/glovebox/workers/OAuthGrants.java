@@ -2,12 +2,7 @@ package dev.glovebox.workers;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.MissingNode;
-import dev.glovebox.gateway.Errand;
 import dev.glovebox.gateway.policy.DomainPattern;
-import dev.glovebox.gateway.policy.Header;
-import dev.glovebox.gateway.policy.NetworkPolicy;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
 import dev.glovebox.sandboxes.SandboxLocks;
@@ -16,8 +11,6 @@ import dev.glovebox.store.Secret;
 import dev.glovebox.store.StateTable;
 import dev.glovebox.store.Worker;
 import java.io.IOException;
-import java.net.URI;
-import java.net.URLEncoder;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.time.Duration;
@@ -29,9 +22,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -101,11 +91,14 @@ public final class OAuthGrants {
         }
         Binding binding = given.over(Stream.of(grantKey(worker, connection, user), grantKey(worker, connection, null))
                 .flatMap(key -> states.find(key, Grant.class).stream())
+                .filter(grant -> grant.client().id().equals(client.id())
+                        && grant.client().tokenEndpoint().equals(client.tokenEndpoint())
+                        && grant.client().authorizationEndpoint().equals(client.authorizationEndpoint()))
                 .map(Grant::binding)
                 .findFirst()
                 .orElse(null));
-        host("authorizationEndpoint", client.authorizationEndpoint());
-        String exchange = host("tokenEndpoint", client.tokenEndpoint());
+        String consent = TokenEndpoint.host("authorizationEndpoint", client.authorizationEndpoint());
+        String exchange = TokenEndpoint.host("tokenEndpoint", client.tokenEndpoint());
         if (binding.domains().isEmpty()) {
             throw ApiException.badRequest("say with --domain where the tokens may go: the API's domain, and " + exchange
                     + " if that is the provider's");
@@ -114,6 +107,11 @@ public final class OAuthGrants {
             throw ApiException.badRequest("the worker would have the code exchanged at " + exchange
                     + "; if that is the provider's, add it with --domain");
         }
+        if (!binding.covers(consent)) {
+            throw ApiException.badRequest(
+                    "the worker would send you to " + consent + "; if that is the provider's, add it with --domain");
+        }
+        var _ = endpoint(worker, client);
         if (states.names(worker, StateTable.Kind.AUTHORIZATION).size() >= MAX_FLOWS) {
             throw new ApiException(
                     ErrorCode.RATE_LIMITED, "a worker may have at most " + MAX_FLOWS + " authorizations waiting");
@@ -122,7 +120,7 @@ public final class OAuthGrants {
         String nonce = Ids.randomHex(24);
         Flow flow = new Flow(
                 grantKey(worker, connection, user).name(),
-                withRealSecret(worker, client, exchange),
+                client,
                 binding,
                 redirect,
                 new Secret(Ids.randomHex(32)),
@@ -146,7 +144,7 @@ public final class OAuthGrants {
                 "S256"));
         return client.authorizationEndpoint()
                 + (client.authorizationEndpoint().contains("?") ? "&" : "?")
-                + form(query);
+                + TokenEndpoint.form(query);
     }
 
     /** The state is the only authority, and works once. Returns the worker's name. */
@@ -228,7 +226,7 @@ public final class OAuthGrants {
                                     "refresh_token",
                                     grant.refresh().reveal()));
                     states.put(key, grant, null);
-                } catch (IOException e) {
+                } catch (IOException | ApiException e) {
                     notes.accept("cannot refresh the token of '" + connection.slug() + "': " + e.getMessage());
                 }
             }
@@ -252,31 +250,6 @@ public final class OAuthGrants {
                 && !grant.expiresAt().isAfter(platform.now().plus(time));
     }
 
-    /** If the client's secret is brokered, the manifest has only its placeholder. */
-    private Capability.Client withRealSecret(Worker worker, Capability.Client client, String exchange) {
-        for (Variables.Variable variable : variables.of(worker, null).values()) {
-            if (Injections.placeholder(variable.name()).equals(client.secret().reveal())) {
-                if (variable.binding() == null
-                        || !variable.binding().covers(exchange)
-                        || !variable.binding().headers().isEmpty()) {
-                    throw ApiException.badRequest("to be the client's secret, %s must be bound to %s, with no header"
-                            .formatted(variable.name(), exchange));
-                }
-                return new Capability.Client(
-                        client.id(),
-                        variable.value(),
-                        client.authorizationEndpoint(),
-                        client.tokenEndpoint(),
-                        client.scope(),
-                        Map.of(),
-                        "",
-                        client.lifetimeMillis());
-            }
-        }
-        return client;
-    }
-
-    /** Providers differ in where they want the client's secret, so it tries the body and then the header. */
     private Grant exchange(
             Worker worker,
             Capability.Client client,
@@ -284,65 +257,22 @@ public final class OAuthGrants {
             @Nullable Secret refresh,
             Map<String, String> fields)
             throws IOException {
-        Header type = new Header("Content-Type", "application/x-www-form-urlencoded");
-        URI url = URI.create(client.tokenEndpoint());
-        Errand.Reply reply = platform.sandboxes()
-                .send(
-                        worker.project(),
-                        NetworkPolicy.ALLOW_ALL,
-                        new Errand(
-                                "POST",
-                                url,
-                                List.of(type),
-                                form(fields) + "&"
-                                        + form(Map.of(
-                                                "client_id",
-                                                client.id(),
-                                                "client_secret",
-                                                client.secret().reveal()))));
-        if (reply.status() == 401 || (reply.status() == 400 && reply.body().contains("invalid_client"))) {
-            String login = URLEncoder.encode(client.id(), UTF_8) + ":"
-                    + URLEncoder.encode(client.secret().reveal(), UTF_8);
-            reply = platform.sandboxes()
-                    .send(
-                            worker.project(),
-                            NetworkPolicy.ALLOW_ALL,
-                            new Errand(
-                                    "POST",
-                                    url,
-                                    List.of(
-                                            type,
-                                            new Header(
-                                                    "Authorization",
-                                                    "Basic "
-                                                            + Base64.getEncoder()
-                                                                    .encodeToString(login.getBytes(UTF_8)))),
-                                    form(fields)));
-        }
-        JsonNode answer;
-        try {
-            answer = Json.tree("", reply.body(), 10_000);
-        } catch (IllegalArgumentException _) {
-            answer = MissingNode.getInstance();
-        }
-        String access = answer.path("access_token").asText("");
-        if (reply.status() != 200 || !access.matches("[!-~]{1,8000}")) {
-            // Only its code, since the rest may quote what was sent.
-            String code = answer.path("error").asText("");
-            throw new IOException("%s gave no token: it answered %d%s"
-                    .formatted(url.getHost(), reply.status(), code.matches("[a-z_]{1,40}") ? ", " + code : ""));
-        }
-        long lifetime = answer.path("expires_in").asLong() > 0
-                ? Math.min(answer.path("expires_in").asLong(), Integer.MAX_VALUE) * 1000
-                : client.lifetimeMillis();
-        String next = answer.path("refresh_token").asText("");
+        TokenEndpoint.Tokens got = endpoint(worker, client).exchange(fields);
         return new Grant(
                 client,
                 binding,
-                new Secret(access),
-                next.isEmpty() ? refresh : new Secret(next),
-                lifetime == 0 ? null : platform.now().plusMillis(lifetime),
+                got.access(),
+                got.refresh() == null ? refresh : got.refresh(),
+                got.lifetimeMillis() == 0 ? null : platform.now().plusMillis(got.lifetimeMillis()),
                 platform.now());
+    }
+
+    private TokenEndpoint endpoint(Worker worker, Capability.Client client) {
+        return new TokenEndpoint(
+                platform.sandboxes(),
+                worker.project(),
+                client,
+                variables.of(worker, null).values());
     }
 
     private static StateTable.Key grantKey(Worker worker, Capability.OAuth connection, @Nullable String user) {
@@ -351,23 +281,6 @@ public final class OAuthGrants {
 
     private static StateTable.Key grantKey(Worker worker, String slug, @Nullable String user) {
         return States.key(worker, StateTable.Kind.GRANT, slug + " " + (user == null ? "" : Caller.checkUser(user)));
-    }
-
-    private static String host(String field, String url) {
-        Matcher parts = Pattern.compile("https://([A-Za-z0-9.-]+)(:[1-9]\\d{0,3})?([/?][\\w./?&=%:~+-]*)?")
-                .matcher(url);
-        if (!parts.matches()) {
-            throw ApiException.badRequest(field + " must be an https URL");
-        }
-        return parts.group(1);
-    }
-
-    private static String form(Map<String, String> fields) {
-        return fields.entrySet().stream()
-                .filter(field -> !field.getValue().isEmpty())
-                .map(field -> URLEncoder.encode(field.getKey(), UTF_8) + "="
-                        + URLEncoder.encode(field.getValue(), UTF_8).replace("+", "%20"))
-                .collect(Collectors.joining("&"));
     }
 
     private static String challenge(Secret verifier) {

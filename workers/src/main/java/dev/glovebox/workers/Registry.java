@@ -12,13 +12,15 @@ import dev.glovebox.store.WorkerTable;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.lang.ref.SoftReference;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A project's workers, their settings, and which version of each serves. */
@@ -28,10 +30,17 @@ public final class Registry {
     private static final int MAX_WORKERS = 1000;
     private static final int KEPT_VERSIONS = 10;
 
+    interface Listener {
+        /** @param newlyServed false if a capability was only switched on or off */
+        void changed(Deployment deployment, boolean newlyServed);
+    }
+
     private final Platform platform;
     private final WorkerTable table;
     private final BlobStore sources;
-    private final List<Consumer<Deployment>> listeners = new ArrayList<>();
+    private final List<Listener> listeners = new ArrayList<>();
+    /** By build, so that runs share one copy. */
+    private final Map<String, SoftReference<Manifest>> manifests = new ConcurrentHashMap<>();
 
     Registry(Platform platform, BlobStore sources) {
         this.platform = platform;
@@ -136,8 +145,14 @@ public final class Registry {
             } else {
                 platform.states().put(key, true, null);
             }
-            listeners.forEach(listener -> listener.accept(deployment));
+            listeners.forEach(listener -> listener.changed(deployment, false));
         });
+    }
+
+    /** Whether deleting it would lose what only a token for secrets can set. */
+    public boolean holdsSecrets(Worker worker) {
+        return platform.database().variables().anyOf(worker)
+                || !platform.states().names(worker, StateTable.Kind.GRANT).isEmpty();
     }
 
     /** With its versions, variables and rows. Its runs are kept. */
@@ -150,7 +165,7 @@ public final class Registry {
     }
 
     /** The listener runs in each transaction that changes what a worker can do. */
-    void onChange(Consumer<Deployment> listener) {
+    void onChange(Listener listener) {
         listeners.add(listener);
     }
 
@@ -222,7 +237,7 @@ public final class Registry {
     private Deployment serve(Worker worker, int number) {
         table.serve(worker.id(), number, platform.now());
         Deployment deployment = serving(worker.id()).orElseThrow();
-        listeners.forEach(listener -> listener.accept(deployment));
+        listeners.forEach(listener -> listener.changed(deployment, true));
         return deployment;
     }
 
@@ -230,9 +245,18 @@ public final class Registry {
         return versions(worker).stream()
                 .filter(version -> version.number() == number)
                 .findFirst()
-                .flatMap(version -> table.sealedManifest(version.buildId())
-                        .map(stored -> new Deployment(
-                                worker, version, platform.vault().open(version.buildId(), stored, Manifest.class))));
+                .flatMap(version ->
+                        manifest(version.buildId()).map(manifest -> new Deployment(worker, version, manifest)));
+    }
+
+    private Optional<Manifest> manifest(String buildId) {
+        return Optional.ofNullable(manifests.get(buildId))
+                .map(SoftReference::get)
+                .or(() -> table.sealedManifest(buildId).map(stored -> {
+                    Manifest manifest = platform.vault().open(buildId, stored, Manifest.class);
+                    manifests.put(buildId, new SoftReference<>(manifest));
+                    return manifest;
+                }));
     }
 
     private void discard(Worker worker, Worker.Version version) {
@@ -243,5 +267,6 @@ public final class Registry {
             throw new UncheckedIOException(e);
         }
         table.deleteVersion(version.buildId());
+        manifests.remove(version.buildId());
     }
 }

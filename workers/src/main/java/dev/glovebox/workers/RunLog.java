@@ -10,6 +10,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /** What one run prints: its start in a file as it comes, and its last lines when it ends. */
 final class RunLog implements Consumer<String> {
@@ -43,13 +44,18 @@ final class RunLog implements Consumer<String> {
         return tail.toString().strip();
     }
 
-    void close() throws IOException {
-        if (total > MAX_CHARACTERS) {
-            keep("\nglovebox: a log keeps %d characters, and this one had %d. It ends:\n%s"
-                    .formatted(MAX_CHARACTERS, total, tail));
-        }
-        if (writer != null) {
-            writer.close();
+    /** A full disk must not keep the run from being cleared away. */
+    void close() {
+        try {
+            if (total > MAX_CHARACTERS) {
+                keep("\nglovebox: a log keeps %d characters, and this one had %d. It ends:\n%s"
+                        .formatted(MAX_CHARACTERS, total, tail));
+            }
+            if (writer != null) {
+                writer.close();
+            }
+        } catch (IOException | UncheckedIOException e) {
+            LoggerFactory.getLogger(RunLog.class).warn("cannot finish the log {}: {}", file, e.getMessage());
         }
     }
 

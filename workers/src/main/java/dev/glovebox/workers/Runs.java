@@ -104,13 +104,13 @@ public final class Runs {
                 value = use.apply(execute(call, run, log, notes, held));
             } catch (IllegalArgumentException e) {
                 failure = Failure.of(Failure.Code.INVALID_OUTPUT, String.valueOf(e.getMessage()));
-            } catch (IOException | RuntimeException e) {
+            } catch (IOException | InterruptedException | RuntimeException e) {
                 failure = launcher.explain(e).noting(notes);
             } finally {
                 log.close();
             }
             return new Outcome(history.finish(run, failure), value, failure, release);
-        } catch (IOException | InterruptedException | RuntimeException e) {
+        } catch (IOException | RuntimeException e) {
             release.run();
             throw e;
         }

@@ -5,13 +5,13 @@ import static java.util.Objects.requireNonNull;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
 import dev.glovebox.store.Database;
+import dev.glovebox.store.Project;
 import dev.glovebox.store.StateTable;
 import dev.glovebox.store.Worker;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
@@ -26,6 +26,8 @@ import org.slf4j.LoggerFactory;
  */
 final class Scheduler {
     private static final Logger LOG = LoggerFactory.getLogger(Scheduler.class);
+    private static final int STEPS_PER_WORKER_AND_KIND = 4;
+    private static final int STEPS_PER_PROJECT = 32;
     private static final Duration TICK = Duration.ofMillis(500);
     private static final Duration AFTER_REFUSAL = Duration.ofSeconds(2);
     private static final Duration AFTER_FAILURE = Duration.ofSeconds(30);
@@ -42,6 +44,7 @@ final class Scheduler {
     private final Database database;
     private final InstantSource clock;
     private final Set<StateTable.Key> active = ConcurrentHashMap.newKeySet();
+    private final Map<Project, Semaphore> turns = new ConcurrentHashMap<>();
     private final Semaphore wakeUps = new Semaphore(0);
     private volatile boolean closed;
 
@@ -62,6 +65,7 @@ final class Scheduler {
                     Set<StateTable.Key> busy = Set.copyOf(active);
                     database.states().due(clock.instant()).stream()
                             .filter(key -> !busy.contains(key))
+                            .filter(this::hasRoom)
                             .forEach(key -> launch(key, requireNonNull(steps.get(key.kind()))));
                 }));
         Thread.ofVirtual()
@@ -80,25 +84,43 @@ final class Scheduler {
         closed = true;
     }
 
+    private boolean hasRoom(StateTable.Key key) {
+        return active.stream()
+                        .filter(other ->
+                                other.kind() == key.kind() && other.workerId().equals(key.workerId()))
+                        .count()
+                < STEPS_PER_WORKER_AND_KIND;
+    }
+
     private void launch(StateTable.Key key, Step step) {
         active.add(key);
         Thread.startVirtualThread(() -> {
-            attempt(() -> {
-                Optional<Worker> worker = database.workers().find(key.workerId());
-                try {
-                    if (worker.isPresent()) {
-                        step.take(worker.get(), key.name());
-                    }
-                } catch (RuntimeException e) {
-                    // Its worker may have been deleted under it.
-                    if (database.workers().find(key.workerId()).isPresent()) {
-                        throw e;
-                    }
-                }
-            });
-            active.remove(key);
-            wake();
+            try {
+                attempt(() -> take(key, step));
+            } finally {
+                active.remove(key);
+                wake();
+            }
         });
+    }
+
+    private void take(StateTable.Key key, Step step) throws IOException, InterruptedException {
+        Worker worker = database.workers().find(key.workerId()).orElse(null);
+        if (worker == null) {
+            return;
+        }
+        Semaphore turn = turns.computeIfAbsent(worker.project(), _ -> new Semaphore(STEPS_PER_PROJECT, true));
+        turn.acquire();
+        try {
+            step.take(worker, key.name());
+        } catch (RuntimeException e) {
+            // Its worker may have been deleted under it.
+            if (database.workers().find(key.workerId()).isPresent()) {
+                throw e;
+            }
+        } finally {
+            turn.release();
+        }
     }
 
     private void repeat(Work work) {
@@ -110,7 +132,7 @@ final class Scheduler {
     private void attempt(Work work) {
         try {
             work.run();
-        } catch (IOException | InterruptedException | RuntimeException e) {
+        } catch (IOException | InterruptedException | RuntimeException | StackOverflowError e) {
             boolean refused = e instanceof ApiException refusal && refusal.code() == ErrorCode.RATE_LIMITED;
             if (!refused && !closed) {
                 LOG.error("a worker's background task failed, and will be tried again", e);

@@ -21,7 +21,6 @@ import java.time.Instant;
 import java.time.ZoneId;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -29,6 +28,7 @@ import org.jspecify.annotations.Nullable;
 public final class Schedules {
     private static final Duration SHORTEST = Duration.ofSeconds(1);
     private static final Duration LONGEST = Duration.ofDays(366);
+    private static final Duration AFTER_OUR_FAULT = Duration.ofSeconds(15);
     private static final int MAX_INPUT_CHARACTERS = 64 * 1024;
 
     /** It has an interval, or else five cron fields and the zone in which they are read. */
@@ -39,6 +39,8 @@ public final class Schedules {
             String timeZone,
             JsonNode input,
             Instant nextRunAt) {}
+
+    private record Press(Schedule due, Schedule next) {}
 
     private final Platform platform;
     private final States states;
@@ -95,27 +97,42 @@ public final class Schedules {
         }
     }
 
-    /** The scheduler's step. */
+    /** The scheduler's step. A press is counted first, and put back if nothing of the worker ran. */
     void step(Worker worker, String slug) throws IOException, InterruptedException {
-        Optional<Schedule> due = platform.database()
+        Press press = platform.database()
                 .inTransaction(() -> states.find(key(worker, slug), Schedule.class)
                         .filter(schedule -> !schedule.nextRunAt().isAfter(platform.now()))
-                        .map(schedule -> advance(worker, schedule)));
-        Deployment deployment = registry.serving(worker).orElseThrow();
-        Optional<Capability.Automation> automation = registry.active(deployment, Capability.Automation.class, slug);
-        if (due.isPresent() && automation.isPresent()) {
-            // The press has been counted, so it waits for as long as it takes.
-            runs.run(
-                            new Runs.Call(
-                                    deployment,
-                                    Run.Kind.AUTOMATION,
-                                    automation.get(),
-                                    due.get().input(),
-                                    Caller.SERVER,
-                                    null),
-                            LONGEST,
-                            UnaryOperator.identity())
-                    .close();
+                        .map(schedule -> new Press(schedule, advance(worker, schedule))))
+                .orElse(null);
+        if (press != null && !run(worker, press.due())) {
+            platform.database()
+                    .atomically(() -> states.find(key(worker, slug), Schedule.class)
+                            .filter(press.next()::equals)
+                            .ifPresent(_ -> states.put(
+                                    key(worker, slug),
+                                    press.due(),
+                                    platform.now().plus(AFTER_OUR_FAULT))));
+        }
+    }
+
+    /** Returns false if there was no room for it. */
+    private boolean run(Worker worker, Schedule due) throws IOException, InterruptedException {
+        Deployment deployment = registry.serving(worker.id()).orElseThrow();
+        Capability.Automation automation = registry.active(deployment, Capability.Automation.class, due.key())
+                .orElse(null);
+        if (automation == null) {
+            return true;
+        }
+        try (Outcome outcome = runs.run(
+                new Runs.Call(deployment, Run.Kind.AUTOMATION, automation, due.input(), Caller.SERVER, null),
+                Runs.QUEUE_PATIENCE,
+                UnaryOperator.identity())) {
+            return outcome.failure() == null || outcome.failure().code() != Failure.Code.UNAVAILABLE;
+        } catch (ApiException e) {
+            if (e.code() != ErrorCode.RATE_LIMITED) {
+                throw e;
+            }
+            return false;
         }
     }
 

@@ -36,6 +36,7 @@ record SyncPage(
 
     private static final int MAX_CHANGES = 50_000;
     private static final int MAX_CHANGE_TOKENS = 50_000;
+    private static final int MAX_CHANGE_CHARACTERS = 2 * RowTable.MAX_ROW_CHARACTERS;
     private static final int MAX_STATE_CHARACTERS = 256 * 1024;
     private static final int MAX_KEY_CHARACTERS = 2000;
 
@@ -86,6 +87,9 @@ record SyncPage(
         require(
                 changes != null && hasMore != null,
                 "a sync must return changes as a list and hasMore as true or false");
+        require(
+                !requireNonNull(hasMore) || !requireNonNullElse(state, "null").equals("null"),
+                "hasMore needs a nextState, or the same page would be asked for again");
         return new SyncPage(requireNonNull(changes), requireNonNull(hasMore), state, pacers);
     }
 
@@ -120,6 +124,9 @@ record SyncPage(
 
     private static RowTable.Change change(String json, int index, Manifest manifest, Capability.Sync sync) {
         String where = "changes[" + index + "]";
+        require(
+                json.length() <= MAX_CHANGE_CHARACTERS,
+                where + " may have at most " + MAX_CHANGE_CHARACTERS + " characters");
         JsonNode change = Json.tree(where, json, MAX_CHANGE_TOKENS);
         String key = change.path("key").textValue();
         require(

@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 final class SyncState {
     private static final Duration FIRST_RETRY = Duration.ofSeconds(30);
     private static final Duration LONGEST_RETRY = Duration.ofMinutes(15);
+    private static final Duration AFTER_OUR_FAULT = Duration.ofSeconds(5);
     private static final Duration SHORTEST_GAP = Duration.ofSeconds(1);
 
     /** What the worker last returned as nextState, as JSON. */
@@ -45,6 +46,12 @@ final class SyncState {
     /** Runs in a row. */
     int rateLimits;
 
+    /** Runs in a row that failed through the server, and why the last did. */
+    int holdUps;
+
+    @Nullable
+    String heldUp;
+
     Instant notBefore = Instant.EPOCH;
 
     @Nullable
@@ -68,6 +75,16 @@ final class SyncState {
                         FIRST_RETRY.toMillis() << Math.min(failures - 1, 20),
                         Math.max(interval, LONGEST_RETRY.toMillis()));
         return Collections.max(List.of(notBefore, requireNonNull(last.endedAt()).plusMillis(gap)));
+    }
+
+    void holdUp(Failure failure, Instant now) {
+        notBefore = now.plus(AFTER_OUR_FAULT.multipliedBy(1L << Math.min(holdUps++, 6)));
+        heldUp = failure.message();
+    }
+
+    void release() {
+        holdUps = 0;
+        heldUp = null;
     }
 
     /** @param failure null if it succeeded */

@@ -14,7 +14,6 @@ import dev.glovebox.store.Run;
 import dev.glovebox.store.StateTable;
 import dev.glovebox.store.Worker;
 import java.io.IOException;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
 import java.util.List;
@@ -35,7 +34,6 @@ public final class Syncs {
     private static final int MAX_PAGES = 100_000;
     private static final int MAX_RATE_LIMITS = 10;
     private static final long MAX_ROWS = 2_000_000;
-    private static final Duration AFTER_OUR_FAULT = Duration.ofSeconds(5);
 
     public enum Health {
         INITIALIZING,
@@ -58,6 +56,7 @@ public final class Syncs {
             long deletes,
             @Nullable Failure error) {}
 
+    /** @param heldUp why the server could not run its next page */
     public record Status(
             String key,
             String database,
@@ -67,7 +66,8 @@ public final class Syncs {
             @Nullable Instant nextRunAt,
             @Nullable Instant succeededAt,
             @Nullable Cycle cycle,
-            @Nullable Cycle lastCycle) {}
+            @Nullable Cycle lastCycle,
+            @Nullable String heldUp) {}
 
     private record Pacers(Map<String, Long> lastScheduledAt) {}
 
@@ -75,15 +75,21 @@ public final class Syncs {
     private final States states;
     private final Registry registry;
     private final Runs runs;
-    private final SandboxLocks pacing = new SandboxLocks();
+    private final SandboxLocks turns = new SandboxLocks();
 
     Syncs(Platform platform, Registry registry, Runs runs) {
         this.platform = platform;
         this.states = platform.states();
         this.registry = registry;
         this.runs = runs;
-        registry.onChange(deployment ->
-                deployment.manifest().all(Capability.Sync.class).forEach(sync -> change(deployment, sync, _ -> {})));
+        registry.onChange((deployment, newlyServed) -> deployment
+                .manifest()
+                .all(Capability.Sync.class)
+                .forEach(sync -> change(deployment, sync, state -> {
+                    // The new version may be the cure.
+                    state.requested |=
+                            newlyServed && state.failures > 0 && !state.paused && sync.intervalMillis() != null;
+                })));
     }
 
     public Status status(Deployment deployment, Capability.Sync sync) {
@@ -93,7 +99,7 @@ public final class Syncs {
                 ? Health.DISABLED
                 : state.failures >= 3
                         ? Health.ERROR
-                        : state.failures > 0
+                        : state.failures > 0 || state.heldUp != null
                                 ? Health.WARNING
                                 : state.succeededAt == null ? Health.INITIALIZING : Health.HEALTHY;
         Instant due = disabled ? null : state.dueAt(sync);
@@ -106,7 +112,8 @@ public final class Syncs {
                 due == null ? null : Collections.max(List.of(due, platform.now())),
                 state.succeededAt,
                 state.cycle,
-                state.last);
+                state.last,
+                state.heldUp);
     }
 
     /** Returns the number of a cycle that starts after this call: at once, or when the one in progress has ended. */
@@ -158,12 +165,9 @@ public final class Syncs {
                 json -> SyncPage.read(json, deployment.manifest(), sync).json());
     }
 
-    /** The scheduler's step. The manifest does not say which sync uses which pacer, so a worker with any has its syncs take turns. */
+    /** The scheduler's step. A worker's syncs take turns: they share its pacers, and a page that was fetched before another sync deleted one of its rows must not bring that back. */
     void step(Worker worker, String key) throws IOException, InterruptedException {
-        boolean paced = registry.serving(worker)
-                .filter(serving -> !serving.manifest().pacers().isEmpty())
-                .isPresent();
-        try (var _ = paced ? pacing.lock(worker.project(), worker.id()) : null) {
+        try (var _ = turns.lock(worker.project(), worker.id())) {
             Optional<Page> page = platform.database().inTransaction(() -> begin(worker, key));
             if (page.isPresent()) {
                 page.get().run();
@@ -300,6 +304,7 @@ public final class Syncs {
                     });
             notePacers(page.pacers());
             state.cursor = page.state();
+            state.release();
             state.rateLimits = 0;
             state.cycle = new Cycle(
                     cycle.number(),
@@ -318,9 +323,10 @@ public final class Syncs {
             Instant now = platform.now();
             notePacers(Map.of());
             if (failure.isOurs()) {
-                state.notBefore = now.plus(AFTER_OUR_FAULT);
+                state.holdUp(failure, now);
                 return;
             }
+            state.release();
             if (failure.code() == Failure.Code.RATE_LIMITED) {
                 state.notBefore = now.plusSeconds(
                         Math.max(requireNonNullElse(failure.retryAfterSeconds(), 0L), 1L << state.rateLimits));

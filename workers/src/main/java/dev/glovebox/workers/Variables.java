@@ -56,7 +56,7 @@ public final class Variables {
      * Sets all of them or none. A secret that is set again keeps each part of its binding that is not given.
      *
      * @param workerName null for the project's
-     * @param toDeclaredDomains whether to bind each credential to the domains that the serving version declares for it
+     * @param toDeclaredDomains whether to bind each credential that has no binding yet to the domains that the serving version declares for it
      */
     public List<Variable> set(
             Project project,
@@ -75,6 +75,10 @@ public final class Variables {
                     .flatMap(registry::serving)
                     .map(serving -> serving.manifest().credentials())
                     .orElse(List.of());
+            if (toDeclaredDomains && declared.stream().noneMatch(credential -> values.containsKey(credential.key()))) {
+                throw ApiException.badRequest(
+                        "the serving version declares none of these as a credential; deploy it first, or give --domain");
+            }
             Map<String, Binding> earlier = new HashMap<>(Map.of(NOTION_TOKEN, NOTION));
             // A value that stands in for a secret is one too.
             layers(project, worker, user)
@@ -88,7 +92,7 @@ public final class Variables {
                         .filter(credential -> credential.key().equals(name))
                         .map(Manifest.Credential::domain)
                         .toList();
-                Binding binding = (toDeclaredDomains && !wanted.isEmpty()
+                Binding binding = (toDeclaredDomains && !wanted.isEmpty() && !earlier.containsKey(name)
                                 ? new Binding(wanted, List.of(), given.headers())
                                 : given)
                         .over(earlier.get(name));

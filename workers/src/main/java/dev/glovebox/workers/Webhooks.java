@@ -32,6 +32,7 @@ public final class Webhooks {
     private static final Duration DEAD_RETENTION = Duration.ofDays(30);
     private static final Duration VERIFY_LIMIT = Duration.ofSeconds(5);
     private static final Duration VERIFY_PATIENCE = Duration.ofSeconds(2);
+    private static final Answer TOO_SLOW = Answer.text(503, "the request could not be taken in time; send it again");
     private static final int MAX_REJECTIONS = 5;
     private static final int MAX_QUEUED = 10_000;
     private static final long MAX_STORED_BYTES = 256L << 20;
@@ -82,11 +83,13 @@ public final class Webhooks {
         this.deliveries = platform.database().deliveries();
         this.registry = registry;
         this.runs = runs;
-        registry.onChange(deployment -> deployment
+        registry.onChange((deployment, newlyServed) -> deployment
                 .manifest()
                 .all(Capability.Webhook.class)
-                .forEach(
-                        webhook -> change(deployment.worker(), webhook.slug(), state -> new State(state.secret(), 0))));
+                .forEach(webhook -> change(
+                        deployment.worker(),
+                        webhook.slug(),
+                        state -> newlyServed ? new State(state.secret(), 0) : state)));
     }
 
     public Listing describe(Worker worker, Capability.Webhook webhook) {
@@ -221,10 +224,10 @@ public final class Webhooks {
         try (Outcome outcome = runs.run(call, VERIFY_PATIENCE, Webhooks::checkedAnswer)) {
             Failure failure = outcome.failure();
             if (failure != null && (failure.isOurs() || failure.code() == Failure.Code.TIMEOUT)) {
-                return Answer.text(503, "the request could not be verified in time");
+                return TOO_SLOW;
             }
-            change(target.worker(), target.webhook.slug(), state -> counted(state, failure != null));
             if (failure != null) {
+                change(target.worker(), target.webhook.slug(), state -> counted(state, true));
                 return Answer.text(400, "verification failed");
             }
             JsonNode answer = Json.MAPPER.readTree(outcome.value());
@@ -235,6 +238,11 @@ public final class Webhooks {
                     answer.path("status").intValue(),
                     answer.path("contentType").asText("text/plain"),
                     answer.path("body").asText(""));
+        } catch (ApiException e) {
+            if (e.code() != ErrorCode.RATE_LIMITED) {
+                throw e;
+            }
+            return TOO_SLOW;
         }
     }
 
@@ -297,7 +305,11 @@ public final class Webhooks {
                         ErrorCode.NOT_FOUND, "no delivery '" + Json.brief(id, 100) + "' is waiting or dead"));
     }
 
+    /** A block is not lifted by the events that were queued before it. */
     private static State counted(State state, boolean rejected) {
+        if (state.rejections() >= MAX_REJECTIONS) {
+            return state;
+        }
         return new State(state.secret(), rejected ? state.rejections() + 1 : 0);
     }
 

@@ -8,10 +8,10 @@ const SOURCES = ['src/index', 'index'].flatMap((name) =>
   ['ts', 'mts', 'cts', 'tsx', 'js', 'mjs', 'cjs'].map((end) => `${name}.${end}`),
 );
 const OUTPUTS = ['dist/index.js', 'dist/index.mjs', 'dist/index.cjs', 'dist/src/index.js'];
-const BUNDLE = '.glovebox-bundle.mjs';
 // CommonJS sources expect these.
 const PRELUDE = `import { createRequire as __createRequire } from 'node:module';
-globalThis.require = __createRequire(import.meta.url); globalThis.__dirname = import.meta.dirname;`;
+globalThis.require = __createRequire(import.meta.url); globalThis.__dirname = import.meta.dirname;
+globalThis.__filename = import.meta.filename;`;
 
 /** @type {(message: string) => never} */
 const fail = (message) => {
@@ -27,7 +27,7 @@ function run(program, args, shown = [program, ...args].join(' ')) {
   if (status !== 0) process.exit(1);
 }
 
-/** @returns {Record<string, Record<string, string> | undefined> & { main?: string }} */
+/** @returns {Record<string, Record<string, string> | undefined> & { main?: string, type?: string }} */
 function readPackage() {
   try {
     const bytes = existsSync('package.json') ? readFileSync('package.json', 'utf8') : '{}';
@@ -52,6 +52,10 @@ const lacksCompiler = () => /^(npx )?tsc( [^&;|]*)?$/.test(script ?? '') && !exi
 const built = () =>
   [...OUTPUTS, ...(/\.[cm]?js$/.test(project.main ?? '') ? [String(project.main)] : [])].find(existsSync);
 
+// The author's registry may have had another path. The versions and checksums stay.
+for (const lock of ['package-lock.json', 'npm-shrinkwrap.json'].filter(existsSync)) {
+  writeFileSync(lock, readFileSync(lock, 'utf8').replace(/"resolved": *"https?:[^"]*\/-\/[^"]*\.tgz",/g, ''));
+}
 if (hasDependencies) run('npm', ['install', '--include=dev']);
 
 let entry;
@@ -65,10 +69,16 @@ if (script && !lacksCompiler()) {
   entry = built();
 }
 if (!entry && source) {
-  const options = ['--bundle', '--packages=external', '--platform=node', '--format=esm', '--sourcemap=inline'];
-  const output = [`--banner:js=${PRELUDE}`, `--outfile=${BUNDLE}`, '--log-level=warning', '--color=false'];
-  run('esbuild', [source, ...options, ...output], `esbuild ${source}`);
-  entry = BUNDLE;
+  const options = [source, '--bundle', '--packages=external', '--platform=node', '--sourcemap=inline', '--color=false'];
+  const asCommonJs = ['--format=cjs', '--outfile=.glovebox-bundle.cjs', '--log-override:empty-import-meta=error'];
+  // As tsc would make it, unless the source can only be a module.
+  if (hasDependencies && project.type !== 'module' && spawnSync('esbuild', [...options, ...asCommonJs]).status === 0) {
+    entry = '.glovebox-bundle.cjs';
+  } else {
+    entry = '.glovebox-bundle.mjs';
+    const asModule = ['--format=esm', `--banner:js=${PRELUDE}`, `--outfile=${entry}`, '--log-level=warning'];
+    run('esbuild', [...options, ...asModule], `esbuild ${source}`);
+  }
 }
 entry ??= built() ?? fail('the folder has no entry point: expected src/index.ts, index.ts or dist/index.js');
 

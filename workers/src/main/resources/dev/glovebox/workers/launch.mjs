@@ -48,7 +48,8 @@ function finish(error, value) {
 /** @param {string} name @param {unknown} thrown */
 function failWith(name, thrown) {
   process.stderr.write(`${inspect(thrown)}\n`);
-  finish({ name, message: thrown instanceof Error ? String(thrown) : inspect(thrown) });
+  const cause = thrown instanceof Error && thrown.cause ? ` (${thrown.cause})` : '';
+  finish({ name, message: thrown instanceof Error ? thrown + cause : inspect(thrown) });
 }
 
 /** @param {string} line @param {string} tag */

@@ -43,7 +43,7 @@ class InjectionsTest {
                 secrets,
                 asked.stream()
                         .map(domain ->
-                                new Manifest.Credential("A", Binding.domain(domain), Map.of("X-A", Binding.MARKER)))
+                                new Manifest.Credential("A", Binding.domain(domain), Map.of("X-A-Key", Binding.MARKER)))
                         .toList()));
 
         for (String host : List.of("a.test", "x.a.test", "z.a.test", "y.x.a.test", "z.x.a.test", "b.test", "c.test")) {

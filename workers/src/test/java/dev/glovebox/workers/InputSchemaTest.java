@@ -35,7 +35,10 @@ class InputSchemaTest {
                 .mapToObj(i ->
                         "'d%d': {'allOf': [{'$ref': '#/$defs/d%d'}, {'$ref': '#/$defs/d%<d'}]},".formatted(i, i + 1))
                 .collect(Collectors.joining());
-        for (String property : List.of("{'$ref': '#/$defs/d0'}", "{'pattern': '^(.*a){30}b$'}")) {
+        for (String property : List.of(
+                "{'$ref': '#/$defs/d0'}",
+                "{'pattern': '^(.*a){30}b$'}",
+                "{'pattern': '" + "(|)".repeat(60) + "(?!)'}")) {
             JsonNode schema = InputSchema.checked(
                     json("{'properties': {'a': " + property + "}, '$defs': {" + chain + "'d60': {}}}"), true);
             assertThat(InputSchema.check(schema, json("{'a': '" + "a".repeat(60) + "'}"), true)

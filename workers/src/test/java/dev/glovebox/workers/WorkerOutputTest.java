@@ -48,6 +48,15 @@ class WorkerOutputTest {
         assertThat(List.of(page.deletes(), page.state(), page.pacers()))
                 .containsExactly(1L, "\"é\\\"\"", Map.of("p", 5L));
         assertThatThrownBy(() -> page("{\"changes\": []}")).hasMessageContaining("hasMore");
+        assertThatThrownBy(() -> page("{\"changes\": [], \"hasMore\": true}")).hasMessageContaining("nextState");
+    }
+
+    @Test
+    void aFieldThatTheUpstreamLeftBlankIsEmpty() {
+        assertThat(page("""
+{"hasMore": false, "changes": [{"type": "upsert", "key": "k", "properties":
+  {"t": [[""]], "n": [[""]], "d": [[null]], "f": [["", [["a", ""]]]]}}]}""").changes().getFirst().document())
+                .isEqualTo("{\"properties\":{\"t\":\"\",\"n\":null,\"d\":null,\"f\":[]}}");
     }
 
     @Property(seed = "1", tries = 1500)
