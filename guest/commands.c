@@ -76,17 +76,6 @@ static void *follow_to_the_end(void *argument) {
     return NULL;
 }
 
-// The pipe belongs to the command's user, who could not open /dev/stdout otherwise.
-static bool open_pipe(int *read_end, int *write_end, const struct identity *owner) {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0) {
-        return false;
-    }
-    *read_end = ends[0];
-    *write_end = ends[1];
-    return fchown(ends[0], owner->uid, owner->gid) == 0;
-}
-
 static struct command *launch_command(const char *id, struct launch *launch, bool with_stdin, struct failure *failure) {
     struct command *command = malloc(sizeof *command);
     *failure = (struct failure){ENOMEM, "prepare"};
@@ -106,9 +95,7 @@ static struct command *launch_command(const char *id, struct launch *launch, boo
     snprintf(command->id, sizeof command->id, "%s", id);
     launch->group = command->id;
     bool prepared = backlog_open(&command->backlog) && command->process.wake >= 0 && group_create(command->id) &&
-                    open_pipe(&launch->stdio[0], &command->input, &launch->identity) &&
-                    open_pipe(&command->output[0], &launch->stdio[1], &launch->identity) &&
-                    open_pipe(&command->output[1], &launch->stdio[2], &launch->identity) &&
+                    open_pipes(launch, &command->input, command->output) &&
                     fcntl(command->input, F_SETFL, O_NONBLOCK) == 0;
     failure->error = errno;
     if (!with_stdin) {

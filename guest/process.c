@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -60,6 +61,23 @@ bool become(const struct identity *identity) {
            setuid(identity->uid) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0;
 }
 
+// The pipe belongs to the command's user, who could not open /dev/stdout otherwise.
+static bool open_pipe(int *read_end, int *write_end, const struct identity *owner) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0) {
+        return false;
+    }
+    *read_end = ends[0];
+    *write_end = ends[1];
+    return fchown(ends[0], owner->uid, owner->gid) == 0;
+}
+
+bool open_pipes(struct launch *launch, int *input, int output[2]) {
+    return open_pipe(&launch->stdio[0], input, &launch->identity) &&
+           open_pipe(&output[0], &launch->stdio[1], &launch->identity) &&
+           open_pipe(&output[1], &launch->stdio[2], &launch->identity);
+}
+
 // Returns only on failure, with the step that failed.
 static const char *execute(const struct launch *launch) {
     sigset_t none;
@@ -74,6 +92,9 @@ static const char *execute(const struct launch *launch) {
         if (dup2(launch->stdio[fd], fd) < 0) {
             return "stdio";
         }
+    }
+    if (launch->on_terminal && ioctl(0, TIOCSCTTY, 0) != 0) {
+        return "terminal";
     }
     if (!become(&launch->identity)) {
         return "user";

@@ -21,6 +21,8 @@ struct launch {
     const char *directory;
     mode_t umask;
     int stdio[3];
+    // Whether its standard input becomes its controlling terminal.
+    bool on_terminal;
 };
 
 // Must stay in memory until `process_exit_code` has given its code.
@@ -38,6 +40,8 @@ struct failure {
 };
 
 struct identity take_identity(struct frame *frame);
+// Fills in `stdio`, and gives the other ends.
+bool open_pipes(struct launch *launch, int *input, int output[2]);
 // For a forked child only.
 bool become(const struct identity *identity);
 // Returns once the program is running, or has failed to start.

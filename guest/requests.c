@@ -9,6 +9,7 @@
 #include "process.h"
 #include "sudo.h"
 #include "system.h"
+#include "terminal.h"
 
 #include <errno.h>
 #include <netinet/in.h>
@@ -85,6 +86,10 @@ static void mount_drive(int link, struct frame *request) {
     drives_mount(link, request, microvm);
 }
 
+static void open_terminal(int link, struct frame *request) {
+    terminal_serve(link, request, microvm);
+}
+
 static void write_out(int link, struct frame *request) {
     (void)request;
     sync();
@@ -104,6 +109,7 @@ static void serve(int link) {
         [OP_BLOCKS] = blocks_set,
         [OP_MOUNT] = mount_drive,
         [OP_SYNC] = write_out,
+        [OP_TERMINAL] = open_terminal,
     };
     struct frame request;
     setsockopt(link, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));

@@ -10,6 +10,7 @@ import { join, resolve } from 'node:path';
 import { after, afterEach, beforeEach } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { authority, connections, directory, lookups, requests, RESOLVER, startHosts } from './hosts.ts';
+import { checkRepliesOf, mismatches } from './openapi.ts';
 
 export const GLOVEBOX = resolve('glovebox');
 export const SERVER_URL = 'http://127.0.0.1:7420';
@@ -159,7 +160,7 @@ ${script}`,
 export const fileHolds = (sandbox: Sandbox, path: string, pattern: RegExp) =>
   eventually(async () => assert.match(String(await sandbox.readFileToBuffer({ path })), pattern));
 
-/** Each test starts with nothing seen, and leaves no sandbox and no error or secret in the log. */
+/** Each test starts with nothing seen, and leaves no sandbox, no error or secret in the log, and no undocumented reply. */
 export async function openLab(...options: string[]): Promise<void> {
   await startHosts();
   after(async () => {
@@ -174,6 +175,7 @@ export async function openLab(...options: string[]): Promise<void> {
     glovebox('token', 'create', '--data-dir', data, '--team', 'acme', '--project', 'web'),
     startServer(...options),
   ]);
+  await checkRepliesOf(SERVER_URL);
   for (const [, name, value] of (await glovebox('env')).matchAll(/export (\w+)='(.*)'/g)) process.env[name] = value;
   createRequire(import.meta.url)(String(/"(.*)"/.exec(String(process.env.NODE_OPTIONS))?.[1]));
 
@@ -181,6 +183,7 @@ export async function openLab(...options: string[]): Promise<void> {
   afterEach(async () => {
     for (const { name } of (await api('GET', '/v2/sandboxes')).json().sandboxes)
       await api('DELETE', `/v2/sandboxes/${name}`);
-    assert.doesNotMatch(server.log, new RegExp(`ERROR|WARN|${SECRET}`));
+    assert.doesNotMatch(server.log, new RegExp(`"level":"(ERROR|WARN)|${SECRET}`));
+    assert.deepEqual(mismatches.splice(0), []);
   });
 }

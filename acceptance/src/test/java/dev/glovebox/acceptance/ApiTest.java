@@ -36,7 +36,7 @@ class ApiTest {
     private final Api api = SERVER.api();
 
     @Test
-    void thePublishedSdkAndCliWorkUnmodified() {
+    void thePublishedSdkHasSnapshotsForksAndDrives() {
         assertThat(SERVER.shell()
                         .bash(
                                 "eval \"$(\"$GLOVEBOX\" env)\"; node --test --test-reporter=tap --test-concurrency=1 acceptance/src/test/node/*.test.ts")
@@ -214,7 +214,7 @@ class ApiTest {
                 .refused(400, "bad_request");
         assertThat(api.post("/v3/sandboxes", Map.of("image", "arch")).refused(404, "not_found"))
                 .contains("universal");
-        api.get("/v1/sandboxes").refused(400, "unsupported");
+
         api.get("/v9/nothing").refused(404, "not_found");
         api.get("/v2/sandboxes?x=" + "y".repeat(20_000)).refused(414, "bad_request");
     }

@@ -3,6 +3,7 @@ package dev.glovebox.acceptance;
 /** What every driver must do. Each one's test class implements this and adds nothing but its server. */
 interface DriverContract
         extends CommandContract,
+                TerminalContract,
                 FileContract,
                 LimitContract,
                 IsolationContract,

@@ -8,7 +8,19 @@ import org.junit.jupiter.params.provider.ValueSource;
 @Tag("slow")
 class NetworkTest {
     @ParameterizedTest
-    @ValueSource(strings = {"firewall", "broker", "previews", "commands", "workers", "agents", "syncs"})
+    @ValueSource(
+            strings = {
+                "firewall",
+                "broker",
+                "previews",
+                "commands",
+                "workers",
+                "agents",
+                "syncs",
+                "sdks",
+                "clis",
+                "accounts"
+            })
     void passes(String name) {
         NetworkLab.run(name, "gvisor");
     }

@@ -3,9 +3,13 @@ package dev.glovebox.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.databind.node.TextNode;
 import dev.glovebox.client.GloveboxClient;
+import dev.glovebox.client.GloveboxException;
+import dev.glovebox.machine.DataSize;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.net.URLEncoder;
@@ -40,7 +44,7 @@ final class Api {
     }
 
     GloveboxClient client() throws IOException {
-        client = client != null ? client : Remote.required().client();
+        client = client != null ? client : GloveboxClient.fromEnvironment();
         return client;
     }
 
@@ -74,11 +78,57 @@ final class Api {
             ObjectNode row = object();
             for (String column : columns) {
                 String[] parts = column.split("=", 2);
-                row.set(parts[0], parts.length > 1 ? item.at(parts[1]) : item.path(column));
+                JsonNode value = parts.length > 1 ? item.at(parts[1]) : item.path(column);
+                row.set(
+                        parts[0],
+                        !value.isNumber()
+                                ? value
+                                : column.endsWith("At")
+                                        ? TextNode.valueOf(Table.time(value))
+                                        : column.endsWith("Bytes")
+                                                ? TextNode.valueOf(new DataSize(value.asLong()).toString())
+                                                : value);
             }
             rows.add(json ? (ObjectNode) item : row);
         }
         Table.print(rows, json, whenEmpty);
+    }
+
+    interface Action {
+        JsonNode on(String name) throws IOException, InterruptedException;
+    }
+
+    /** Goes on after a failure, and returns the exit code of the last. With --json it prints a list. */
+    int each(List<String> names, String done, Action action) throws InterruptedException {
+        ArrayNode replies = JsonNodeFactory.instance.arrayNode();
+        int exitCode = 0;
+        for (String name : names) {
+            try {
+                replies.add(action.on(name));
+                if (!json) {
+                    Glovebox.say(done + " " + name);
+                }
+            } catch (IOException e) {
+                Glovebox.say(Glovebox.describe(e));
+                exitCode = exitCode(e);
+            }
+        }
+        if (json) {
+            System.out.println(replies);
+        }
+        return exitCode;
+    }
+
+    static int exitCode(Exception failure) {
+        return switch (failure) {
+            case IllegalArgumentException _ -> Glovebox.MISUSED;
+            case GloveboxException.NotFound _ -> 3;
+            case GloveboxException.NotAllowed _ -> 4;
+            case GloveboxException.LimitReached _ -> 5;
+            case GloveboxException.Conflict _ -> 6;
+            case GloveboxException.Unreachable _ -> 7;
+            default -> Glovebox.FAILED;
+        };
     }
 
     /** The reply for programs, or the message for people. */

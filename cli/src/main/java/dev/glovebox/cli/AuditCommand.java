@@ -1,6 +1,7 @@
 package dev.glovebox.cli;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.glovebox.client.GloveboxClient;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Instant;
@@ -36,7 +37,7 @@ final class AuditCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        Remote.required().client().readAudit(name, follow, this::print);
+        GloveboxClient.fromEnvironment().readAudit(name, follow, this::print);
         return 0;
     }
 

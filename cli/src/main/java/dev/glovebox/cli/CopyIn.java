@@ -20,7 +20,8 @@ final class CopyIn {
         }
     }
 
-    static void copy(List<Transfer> transfers, RemoteSandbox sandbox) throws IOException, InterruptedException {
+    static void copy(List<Transfer> transfers, RemoteSandbox sandbox, CopyProgress progress)
+            throws IOException, InterruptedException {
         List<String> targets = new ArrayList<>();
         for (Transfer transfer : transfers) {
             targets.add(target(transfer, sandbox));
@@ -32,19 +33,21 @@ final class CopyIn {
                     }
                 },
                 false,
+                progress,
                 archive -> {
                     sandbox.unpack(archive);
                     return true;
                 });
     }
 
+    static boolean isDirectory(RemoteSandbox sandbox, String path) throws IOException, InterruptedException {
+        return !path.isEmpty() && sandbox.run("/usr/bin/test", "-d", path).exitCode() == 0;
+    }
+
     private static String target(Transfer transfer, RemoteSandbox sandbox) throws IOException, InterruptedException {
-        boolean intoDirectory = !transfer.destination().isEmpty()
-                && Files.isRegularFile(Path.of(transfer.source()))
-                && sandbox.start(List.of("/usr/bin/test", "-d", transfer.destination()), false, null)
-                                .await(System.err, System.err)
-                                .exitCode()
-                        == 0;
+        boolean intoDirectory = Files.isRegularFile(Path.of(transfer.source()))
+                && !transfer.destination().endsWith("/")
+                && isDirectory(sandbox, transfer.destination());
         String target = (intoDirectory ? transfer.intoDirectory() : transfer).target();
         return target.startsWith("/") ? target : sandbox.directory() + "/" + target;
     }

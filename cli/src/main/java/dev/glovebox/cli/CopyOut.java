@@ -31,9 +31,11 @@ final class CopyOut {
     private static final Pattern RECORD = Pattern.compile("(?s)(.)([0-7]{1,4}) (.*)");
 
     private final RemoteSandbox sandbox;
+    private final CopyProgress progress;
     private long copiedBytes;
 
-    CopyOut(RemoteSandbox sandbox) {
+    CopyOut(RemoteSandbox sandbox, CopyProgress progress) {
+        this.progress = progress;
         this.sandbox = sandbox;
     }
 
@@ -117,10 +119,12 @@ final class CopyOut {
                         throw new IOException("the outputs may have at most " + MAX_CONTENT + " together");
                     }
                     out.write(buffer, 0, length);
+                    progress.add(length);
                 }
             }
             draft.toFile().setExecutable(executable);
             Files.move(draft, target, StandardCopyOption.ATOMIC_MOVE);
+            progress.file();
         } finally {
             Files.deleteIfExists(draft);
         }

@@ -2,7 +2,7 @@ package dev.glovebox.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.glovebox.store.Secret;
+import dev.glovebox.client.Endpoint;
 import java.io.IOException;
 import java.net.URI;
 import java.util.ArrayList;
@@ -21,15 +21,13 @@ final class EmbeddedServer implements AutoCloseable {
                 .start();
     }
 
-    Remote awaitReady() throws IOException {
+    Endpoint awaitReady() throws IOException {
         String line = process.inputReader(UTF_8).readLine();
         if (line == null || !line.startsWith("http://")) {
             throw new IOException("the embedded server did not start");
         }
-        return new Remote(
-                URI.create(line.substring(0, line.indexOf(' '))),
-                new Secret(line.substring(line.indexOf(' ') + 1)),
-                null);
+        return new Endpoint(
+                URI.create(line.substring(0, line.indexOf(' '))), line.substring(line.indexOf(' ') + 1), null);
     }
 
     @Override

@@ -1,22 +1,26 @@
 package dev.glovebox.cli;
 
-import static java.util.Objects.requireNonNull;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.json.JsonMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.glovebox.client.Endpoint;
+import java.io.File;
 import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
+import java.util.Base64;
 import java.util.Map;
-import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 
 @Command(
         name = "env",
         description =
-                "Print shell commands that point Vercel's Node clients at the server in GLOVEBOX_URL and GLOVEBOX_TOKEN.",
+                "Print shell commands that point Vercel's Node and Python clients at the server in GLOVEBOX_URL and GLOVEBOX_TOKEN.",
         footer = {
             "",
             "GLOVEBOX_CA_FILE names the certificate authority of a server that has a private one.",
@@ -25,29 +29,48 @@ import picocli.CommandLine.Command;
             "  eval \"$(glovebox env)\""
         })
 final class EnvCommand implements Callable<Integer> {
+    private static final String PREFIX = "glovebox-redirect-";
     private static final Pattern EARLIER_PRELOAD =
-            Pattern.compile("\\s*--require \"(?:[^\"\\\\]|\\\\.)*glovebox-redirect-[0-9a-f]+\\.cjs\"");
+            Pattern.compile("\\s*--require \"(?:[^\"\\\\]|\\\\.)*" + PREFIX + "[0-9a-f]+\\.cjs\"");
 
     @Override
-    public Integer call() throws IOException {
+    public Integer call() throws IOException, InterruptedException {
         Map<String, String> environment = System.getenv();
-        Remote remote = Remote.required();
-        String quoted =
-                installPreload(environment).toString().replace("\\", "\\\\").replace("\"", "\\\"");
-        String others = EARLIER_PRELOAD
-                .matcher(environment.getOrDefault("NODE_OPTIONS", ""))
-                .replaceAll("");
-
-        export("GLOVEBOX_URL", remote.url().toString());
-        if (remote.authorities() != null) {
-            export("GLOVEBOX_CA_FILE", remote.authorities().toString());
+        Endpoint server = Endpoint.required();
+        String token = claims(server.token()).path("iss").asText("glovebox").equals("glovebox")
+                ? server.token()
+                : wrapped(server);
+        String preload = UserFiles.install("redirect.cjs", PREFIX + "{}.cjs")
+                .toString()
+                .replace("\\", "\\\\")
+                .replace("\"", "\\\"");
+        Path site = UserFiles.install("sitecustomize.py", PREFIX + "{}/sitecustomize.py");
+        export("GLOVEBOX_URL", server.url().toString());
+        if (server.authorities() != null) {
+            export("GLOVEBOX_CA_FILE", server.authorities().toString());
         }
-        export("VERCEL_OIDC_TOKEN", remote.token().reveal());
-        // The CLI prefers this one, so a real Vercel token left in it would be sent here.
-        export("VERCEL_AUTH_TOKEN", remote.token().reveal());
+        export("VERCEL_OIDC_TOKEN", token);
+        // The clients prefer these, so Vercel's own that were left in them would be sent here.
+        export("VERCEL_AUTH_TOKEN", token);
+        export("VERCEL_TEAM_ID", claims(token).path("owner_id").asText());
+        export("VERCEL_PROJECT_ID", claims(token).path("project_id").asText());
         export("VERCEL_TELEMETRY_DISABLED", "1");
         export("SANDBOX_SKIP_VERSION_CHECK", "1");
-        export("NODE_OPTIONS", (others + " --require \"" + quoted + "\"").strip());
+        export(
+                "NODE_OPTIONS",
+                (EARLIER_PRELOAD
+                                        .matcher(environment.getOrDefault("NODE_OPTIONS", ""))
+                                        .replaceAll("") + " --require \"" + preload + "\"")
+                        .strip());
+        export(
+                "PYTHONPATH",
+                Stream.concat(
+                                Stream.of(String.valueOf(site.getParent())),
+                                Stream.of(environment
+                                                .getOrDefault("PYTHONPATH", "")
+                                                .split(File.pathSeparator, -1))
+                                        .filter(entry -> !entry.isEmpty() && !entry.contains(PREFIX)))
+                        .collect(Collectors.joining(File.pathSeparator)));
         return 0;
     }
 
@@ -55,22 +78,27 @@ final class EnvCommand implements Callable<Integer> {
         System.out.println("export " + name + "='" + value.replace("'", "'\\''") + "'");
     }
 
-    /** Named by its content, so that an upgrade never changes the file under a shell that uses it. */
-    private static Path installPreload(Map<String, String> environment) throws IOException {
-        byte[] script;
-        try (InputStream in = requireNonNull(EnvCommand.class.getResourceAsStream("redirect.cjs"))) {
-            script = in.readAllBytes();
+    /** Vercel's clients read the team and project from a token, and renew one at Vercel when it nears its end. So a provider's goes inside one that has their claims, and no authority of its own. */
+    private static String wrapped(Endpoint server) throws IOException, InterruptedException {
+        JsonNode user = server.client().send("GET", "/v2/user", null).path("user");
+        ObjectNode claims = Api.object()
+                .put("owner_id", user.path("defaultTeamId").asText())
+                .put("project_id", user.path("projectId").asText())
+                .put("exp", 1L << 33)
+                .put("glovebox_token", server.token());
+        return Stream.of("{\"alg\":\"HS256\",\"typ\":\"JWT\"}", claims.toString(), "unsigned")
+                .map(part -> Base64.getUrlEncoder().withoutPadding().encodeToString(part.getBytes(UTF_8)))
+                .collect(Collectors.joining("."));
+    }
+
+    private static JsonNode claims(String token) {
+        String[] parts = token.split("\\.", -1);
+        try {
+            return parts.length == 3
+                    ? new JsonMapper().readTree(Base64.getUrlDecoder().decode(parts[1]))
+                    : Api.object();
+        } catch (IOException | IllegalArgumentException e) {
+            return Api.object();
         }
-        String dataHome = environment.getOrDefault("XDG_DATA_HOME", "");
-        Path base = dataHome.isEmpty()
-                ? Path.of(environment.getOrDefault("HOME", System.getProperty("user.home")), ".local", "share")
-                : Path.of(dataHome);
-        Path directory = Files.createDirectories(base.resolve("glovebox").toAbsolutePath());
-        Path file = directory.resolve(
-                "glovebox-redirect-" + UUID.nameUUIDFromBytes(script).toString().substring(0, 8) + ".cjs");
-        return Files.move(
-                Files.write(Files.createTempFile(directory, "redirect", ".draft"), script),
-                file,
-                StandardCopyOption.ATOMIC_MOVE);
     }
 }

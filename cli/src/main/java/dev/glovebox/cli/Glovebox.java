@@ -6,13 +6,17 @@ import static java.util.Objects.requireNonNullElse;
 import dev.glovebox.gateway.policy.Cidr;
 import dev.glovebox.machine.DataSize;
 import dev.glovebox.sandboxes.ApiException;
+import java.io.Console;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.NoSuchFileException;
 import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 
@@ -22,37 +26,70 @@ import picocli.CommandLine.Command;
         description = "Runs untrusted code in sandboxes with their own kernel.",
         mixinStandardHelpOptions = true,
         versionProvider = Glovebox.Version.class,
-        scope = CommandLine.ScopeType.INHERIT,
-        subcommands = {
+        scope = CommandLine.ScopeType.INHERIT)
+public final class Glovebox {
+    static final int FAILED = 1;
+    static final int MISUSED = 2;
+
+    private static final List<Class<?>> COMMANDS = List.of(
             RunCommand.class,
-            ServeCommand.class,
-            TokenCommand.class,
-            ProjectCommand.class,
-            EnvCommand.class,
-            AuditCommand.class,
-            PolicyCommand.class,
+            CreateCommand.class,
+            ListCommand.class,
+            ExecCommand.class,
+            ShellCommand.class,
+            SshCommand.class,
+            CopyCommand.class,
+            LogsCommand.class,
+            StopCommand.class,
+            RemoveCommand.class,
+            ForkCommand.class,
             SnapshotsCommand.class,
+            DrivesCommand.class,
+            PolicyCommand.class,
+            PortsCommand.class,
+            AuditCommand.class,
+            UsageCommand.class,
             WorkersCommand.class,
             ToolsCommand.class,
             SecretsCommand.class,
             McpCommand.class,
+            EnvCommand.class,
+            CompletionCommand.class,
+            ServeCommand.class,
+            TokenCommand.class,
+            ProjectCommand.class,
             ImagesCommand.class,
             BackupCommand.class,
             RestoreCommand.class,
-            DoctorCommand.class
-        })
-public final class Glovebox {
-    private static final int FAILED = 1;
-    private static final int MISUSED = 2;
+            DoctorCommand.class);
 
     private Glovebox() {}
 
     public static void main(String[] arguments) {
-        System.exit(commandLine().execute(arguments));
+        System.exit(commandLine(arguments.length == 0 ? "" : arguments[0]).execute(arguments));
     }
 
     static CommandLine commandLine() {
-        CommandLine line = new CommandLine(new Glovebox())
+        return commandLine("");
+    }
+
+    /** Reading a command's options takes time, so it has only the one that is named, if any is, and the settings' own. */
+    private static CommandLine commandLine(String name) {
+        CommandLine line = new CommandLine(new Glovebox());
+        Optional<Class<?>> named = COMMANDS.stream()
+                .filter(type ->
+                        requireNonNull(type.getAnnotation(Command.class)).name().equals(name))
+                .findFirst();
+        named.map(type -> Stream.of(type, ServeCommand.class).distinct())
+                .orElseGet(COMMANDS::stream)
+                .forEach(line::addSubcommand);
+        line.getCommandSpec()
+                .usageMessage()
+                .footer(
+                        "",
+                        "The commands from create to env use the server in GLOVEBOX_URL and GLOVEBOX_TOKEN.",
+                        "Exit codes: 1 failed, 2 misused, 3 not found, 4 not allowed, 5 over a limit, 6 in conflict, 7 unreachable.");
+        line
                 // An argument such as @scope/package is meant for the sandbox.
                 .setExpandAtFiles(false)
                 .setCaseInsensitiveEnumValuesAllowed(true)
@@ -62,13 +99,17 @@ public final class Glovebox {
                 .setParameterExceptionHandler((e, _) -> misused(e))
                 .setExecutionExceptionHandler((e, failed, _) -> failed(e, failed));
         line.setDefaultValueProvider(new Settings(System.getenv()));
-        requireNonNull(line.getSubcommands().get("run")).setStopAtPositional(true);
+        Optional.ofNullable(line.getSubcommands().get("run")).ifPresent(run -> run.setStopAtPositional(true));
         return line;
     }
 
     /** Progress and errors go to stderr, since stdout is the result. */
     static void say(String message) {
         System.err.println("glovebox: " + message);
+    }
+
+    static boolean isOnTerminal() {
+        return Optional.ofNullable(System.console()).filter(Console::isTerminal).isPresent();
     }
 
     static String describe(Exception e) {
@@ -85,7 +126,11 @@ public final class Glovebox {
 
     private static int failed(Exception e, CommandLine command) {
         say(describe(e));
-        return command.getCommand() instanceof RunCommand ? RunCommand.FAILED : FAILED;
+        if (command.getCommandSpec().qualifiedName().matches("glovebox (run|exec|shell|ssh)")) {
+            return Foreground.exitCode(e);
+        }
+        // The others have always failed with 1.
+        return command.getMixins().values().stream().anyMatch(Api.class::isInstance) ? Api.exitCode(e) : FAILED;
     }
 
     private static int misused(CommandLine.ParameterException e) {

@@ -19,6 +19,18 @@ final class Installation {
         return property("glovebox.launcher");
     }
 
+    /** What starts this program again: the launcher, or where there is none, Java with the same class path. */
+    static List<String> selfCommand() {
+        return System.getProperty("glovebox.launcher") != null
+                ? List.of(launcher())
+                : List.of(
+                        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                        "-jar",
+                        Path.of(System.getProperty("java.class.path"))
+                                .toAbsolutePath()
+                                .toString());
+    }
+
     static Path agent() {
         return home().resolve("agent");
     }

@@ -27,7 +27,7 @@ final class PolicyOptions {
             paramLabel = "DOMAIN",
             split = ",",
             description =
-                    "Let it reach this domain (*.example.com for those beneath it), address or range. Repeatable. Default: no network.")
+                    "Let it reach this domain (*.example.com for those beneath it), address or range. Repeatable.")
     final List<String> allowed = new ArrayList<>();
 
     @Option(names = "--allow-all", description = "Let it reach the public internet.")

@@ -18,7 +18,7 @@ import picocli.CommandLine.Option;
 @Command(
         name = "project",
         description =
-                "Set a project's default network policy, its ceiling and its private ranges. A running server follows within seconds.")
+                "Set a project's plan, its default network policy, its ceiling and its private ranges. A running server follows within seconds.")
 final class ProjectCommand {
     private static final String NONE = "none";
 
@@ -29,13 +29,15 @@ final class ProjectCommand {
                 "",
                 "A POLICY is allow-all, deny-all, none, or a JSON file in any form that the API takes.",
                 "",
-                "Example:",
+                "Examples:",
+                "  glovebox project set --team acme --project web --plan hobby --limit sandboxes=20",
                 "  glovebox project set --team acme --project web --default-policy deny-all --ceiling ceiling.json"
             })
     int set(
             @Mixin DataOption data,
             @Mixin ConfigOption config,
             @Mixin ProjectOptions project,
+            @Mixin PlanOptions plan,
             @Option(
                             names = "--default-policy",
                             paramLabel = "POLICY",
@@ -57,13 +59,14 @@ final class ProjectCommand {
                     @Nullable
                     List<String> opened)
             throws IOException, InterruptedException {
-        if (defaultPolicy == null && ceiling == null && opened == null) {
-            throw new IllegalArgumentException("give --default-policy, --ceiling or --allow-private");
+        if (defaultPolicy == null && ceiling == null && opened == null && !plan.isGiven()) {
+            throw new IllegalArgumentException("give --plan, --limit, --default-policy, --ceiling or --allow-private");
         }
         return data.runJailed(
                 ProjectProcess.class,
                 new ProjectProcess.Change(
                         project.project(),
+                        plan.change(),
                         defaultPolicy != null,
                         defaultPolicy == null ? null : policy("--default-policy", defaultPolicy),
                         ceiling == null

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonSubTypes;
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.glovebox.gateway.policy.Cidr;
@@ -12,12 +13,15 @@ import dev.glovebox.machine.helper.Unprivileged;
 import dev.glovebox.machine.protocol.Json;
 import dev.glovebox.sandboxes.Policies;
 import dev.glovebox.sandboxes.ProjectNetwork;
+import dev.glovebox.sandboxes.Quotas;
 import dev.glovebox.store.Database;
 import dev.glovebox.store.MasterKey;
+import dev.glovebox.store.Plan;
 import dev.glovebox.store.Project;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** The unprivileged half of {@code glovebox project}. */
@@ -29,6 +33,7 @@ public final class ProjectProcess {
     /** What is null stays as it is, except for a default policy that is being set. */
     record Change(
             Project project,
+            PlanOptions.Change plan,
             boolean setsDefault,
             @Nullable NetworkPolicy defaultPolicy,
             @Nullable NetworkPolicy ceiling,
@@ -52,14 +57,19 @@ public final class ProjectProcess {
             Policies policies = new Policies(database, MasterKey.in(directory));
             switch (Json.read(System.in.readAllBytes(), Task.class)) {
                 case Change change -> {
-                    database.atomically(
-                            () -> policies.set(change.project(), change.applyTo(policies.of(change.project()))));
-                    Table.print(List.of(row(change.project(), policies)), false, "");
+                    database.atomically(() -> {
+                        policies.set(change.project(), change.applyTo(policies.of(change.project())));
+                        database.plans()
+                                .set(
+                                        change.project(),
+                                        change.plan().applyTo(database.plans().of(change.project())));
+                    });
+                    Table.print(List.of(row(change.project(), policies, database)), false, "");
                 }
                 case Show show ->
                     Table.print(
                             database.sealed().projects().stream()
-                                    .map(project -> row(project, policies))
+                                    .map(project -> row(project, policies, database))
                                     .toList(),
                             show.json(),
                             "no project has settings");
@@ -70,7 +80,7 @@ public final class ProjectProcess {
         }
     }
 
-    private static ObjectNode row(Project project, Policies policies) {
+    private static ObjectNode row(Project project, Policies policies, Database database) {
         ProjectNetwork network = policies.of(project);
         ObjectNode row = JsonNodeFactory.instance
                 .objectNode()
@@ -79,6 +89,11 @@ public final class ProjectProcess {
                 .put("default", Policies.describe(requireNonNullElse(network.defaultPolicy(), network.ceiling())))
                 .put("ceiling", Policies.describe(network.ceiling()));
         network.openedRanges().stream().map(Cidr::toString).forEach(row.putArray("private")::add);
+        Plan plan = database.plans().of(project);
+        ArrayNode limits = row.put("plan", plan.name()).putArray("limits");
+        new TreeMap<>(plan.limits())
+                .forEach((limit, amount) -> limits.add(
+                        limit.label() + "=" + Quotas.words(limit, amount).replace(" ", "")));
         return row;
     }
 }

@@ -1,5 +1,6 @@
 package dev.glovebox.cli;
 
+import dev.glovebox.client.Endpoint;
 import dev.glovebox.client.GloveboxException;
 import dev.glovebox.gateway.CertificateAuthority;
 import dev.glovebox.gateway.Gateway;
@@ -38,13 +39,23 @@ public final class Rehearsal {
     public static void main(String[] arguments) throws IOException, InterruptedException {
         Glovebox.commandLine().parseArgs("run", "--timeout", "1s", "--", "true");
         Glovebox.commandLine().parseArgs("serve");
+        Glovebox.commandLine().parseArgs("exec", "name", "--", "true");
         Limits limits = new LimitOptions().limits();
         StorageSettings storage = new StorageOptions().settings();
         WorkerSettings workers = new WorkerOptions().unused();
         GatewaySettings gateway = new NetworkOptions().settings();
         Json.read(
                 Json.write(new ServerProcess.Task(
-                        ListenAddress.parse("0"), null, Site.LOCAL, gateway, storage, workers, limits, false, true)),
+                        ListenAddress.parse("0"),
+                        null,
+                        Site.LOCAL,
+                        null,
+                        gateway,
+                        storage,
+                        workers,
+                        limits,
+                        false,
+                        true)),
                 ServerProcess.Task.class);
         Program.of("true").run();
         CertificateAuthority.create(Instant.EPOCH);
@@ -59,7 +70,7 @@ public final class Rehearsal {
             ApiServer server = ApiServer.start("127.0.0.1", 0, null, Site.LOCAL, sandboxes, started, tokens, clock);
             Secret token = tokens.issue(new Project("team", "project"), "", Set.of(), null);
             try {
-                new Remote(URI.create("http://127.0.0.1:" + server.port()), token, null)
+                new Endpoint(URI.create("http://127.0.0.1:" + server.port()), token.reveal(), null)
                         .client()
                         .createEphemeral(null, Map.of());
             } catch (GloveboxException _) {

@@ -14,7 +14,6 @@ import java.io.OutputStreamWriter;
 import java.io.Writer;
 import java.util.List;
 import java.util.concurrent.Callable;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -62,12 +61,13 @@ final class RowsCommand implements Callable<Integer> {
             return 0;
         }
         Writer out = new BufferedWriter(new OutputStreamWriter(new FileOutputStream(FileDescriptor.out), UTF_8));
-        out.write(csv ? record(Stream.concat(Stream.of(KEY), columns.stream()).map(TextNode::valueOf)) : "[");
+        out.write(
+                csv ? Table.csv(Stream.concat(Stream.of(KEY), columns.stream()).map(TextNode::valueOf)) : "[");
         for (String separator = "\n"; ; page = page(page.at("/pagination/next").asText(), 1000)) {
             for (JsonNode row : page.path("rows")) {
                 out.write(
                         csv
-                                ? record(Stream.concat(
+                                ? Table.csv(Stream.concat(
                                         Stream.of(row.path("key")),
                                         columns.stream().map(row.path("properties")::path)))
                                 : separator + row);
@@ -78,18 +78,6 @@ final class RowsCommand implements Callable<Integer> {
                 return 0;
             }
         }
-    }
-
-    /** As in RFC 4180. */
-    static String record(Stream<JsonNode> values) {
-        return values.map(value -> {
-                    String text = value.isArray() && value.valueStream().allMatch(JsonNode::isTextual)
-                            ? value.valueStream().map(JsonNode::asText).collect(Collectors.joining(","))
-                            : value.isContainerNode() ? value.toString() : value.asText("");
-                    String inert = !value.isNumber() && text.matches("(?s)(\\s*[=+@-]|[\t\r]).*") ? "'" + text : text;
-                    return inert.matches("[^\",;\r\n\t]*") ? inert : '"' + inert.replace("\"", "\"\"") + '"';
-                })
-                .collect(Collectors.joining(",", "", "\r\n"));
     }
 
     private JsonNode page(String cursor, int limit) throws IOException, InterruptedException {

@@ -2,26 +2,21 @@ package dev.glovebox.cli;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.glovebox.client.Endpoint;
 import dev.glovebox.client.GloveboxClient;
 import dev.glovebox.client.GloveboxException;
-import dev.glovebox.client.RemoteCommand;
 import dev.glovebox.client.RemoteSandbox;
-import java.io.FileDescriptor;
-import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.Callable;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
@@ -34,12 +29,12 @@ import picocli.CommandLine.Parameters;
         name = "run",
         sortOptions = false,
         description = {
-            "Run one command in a new sandbox, and exit with its exit code.",
+            "Run one command in a new sandbox, by default with no network, and exit with its exit code.",
             "Uses the server in GLOVEBOX_URL and GLOVEBOX_TOKEN if there is one, otherwise starts its own."
         },
         footer = {
             "",
-            "Exit codes of its own: 124 after --timeout, 125 if Glovebox failed, 126 if the command could not be started, 127 if it was not found.",
+            Foreground.EXIT_CODES,
             "",
             "Examples:",
             "  glovebox run -- node -e 'console.log(process.version)'",
@@ -47,12 +42,6 @@ import picocli.CommandLine.Parameters;
             "  glovebox run --inject 'api.example.com:Authorization=Bearer $API_KEY' -- curl https://api.example.com/me"
         })
 final class RunCommand implements Callable<Integer> {
-    static final int FAILED = 125;
-
-    private static final int TIMED_OUT = 124;
-    private static final int NOT_STARTED = 126;
-    private static final int NOT_FOUND = 127;
-    private static final int BROKEN_PIPE = 141;
 
     @Option(
             names = "--image",
@@ -67,11 +56,8 @@ final class RunCommand implements Callable<Integer> {
             description = "Kill the command after this long, such as 30s or 5m. Default: the server's longest session.")
     private @Nullable Duration timeout;
 
-    @Option(
-            names = {"-e", "--env"},
-            paramLabel = "NAME[=VALUE]",
-            description = "Set a variable; with no value, pass on yours. Repeatable.")
-    private final List<String> variables = new ArrayList<>();
+    @Mixin
+    private final VariableOptions variables = new VariableOptions();
 
     @Option(
             names = "--copy",
@@ -118,7 +104,7 @@ final class RunCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        Map<String, String> environment = environment();
+        Map<String, String> environment = variables.values();
         String networkPolicy = policy.json(System.getenv());
         List<Transfer> copies =
                 inputs.stream().map(text -> Transfer.parse("--copy", text)).toList();
@@ -133,21 +119,16 @@ final class RunCommand implements Callable<Integer> {
                     ? upload(client, Path.of(image))
                     : image;
             RemoteSandbox sandbox = cleanup.open(() -> client.createEphemeral(imageName, environment, networkPolicy));
-            keepAlive(sandbox);
+            Foreground.keepAlive(sandbox, true);
             if (!copies.isEmpty()) {
-                CopyIn.copy(copies, sandbox);
+                CopyIn.copy(copies, sandbox, CopyProgress.silent());
             }
-            int exitCode = collect(results, sandbox, execute(sandbox));
+            int exitCode = collect(results, sandbox, Foreground.await(sandbox.start(line, true, timeout), cleanup));
             reportBlocked(client, sandbox);
             return exitCode;
         } catch (GloveboxException e) {
             cleanup.yieldToSignal();
-            Glovebox.say(Glovebox.describe(e));
-            return switch (e.code()) {
-                case "executable_not_found" -> NOT_FOUND;
-                case "command_not_started" -> NOT_STARTED;
-                default -> FAILED;
-            };
+            throw e;
         }
     }
 
@@ -159,8 +140,8 @@ final class RunCommand implements Callable<Integer> {
         }
     }
 
-    private Remote connect() throws IOException {
-        Optional<Remote> named = Remote.from(System.getenv());
+    private Endpoint connect() throws IOException {
+        Optional<Endpoint> named = Endpoint.from(System.getenv());
         List<CommandLine.Model.OptionSpec> forOwnServer =
                 requireNonNull(spec).commandLine().getParseResult().matchedOptionsSet().stream()
                         .filter(option -> option.longestName().equals("--isolation")
@@ -186,31 +167,6 @@ final class RunCommand implements Callable<Integer> {
         return cleanup.add(new EmbeddedServer(options)).awaitReady();
     }
 
-    private int execute(RemoteSandbox sandbox) throws IOException, InterruptedException {
-        RemoteCommand command = sandbox.start(line, true, timeout);
-        CompletableFuture<Integer> exitCode = new CompletableFuture<>();
-        inBackground(exitCode, () -> command.feed(new FileInputStream(FileDescriptor.in)));
-        inBackground(exitCode, () -> {
-            try {
-                RemoteCommand.Result result =
-                        command.await(cleanup.untilSignal(FileDescriptor.out), cleanup.untilSignal(FileDescriptor.err));
-                exitCode.complete(result.limit().equals("command_timeout") ? TIMED_OUT : result.exitCode());
-            } catch (IOException e) {
-                if (!"Broken pipe".equals(e.getMessage())) {
-                    throw e;
-                }
-                exitCode.complete(BROKEN_PIPE);
-            }
-        });
-        try {
-            int code = exitCode.get();
-            cleanup.yieldToSignal();
-            return code;
-        } catch (ExecutionException e) {
-            throw e.getCause() instanceof IOException cause ? cause : new IOException(e.getCause());
-        }
-    }
-
     private static void reportBlocked(GloveboxClient client, RemoteSandbox sandbox) throws InterruptedException {
         Destinations destinations = new Destinations();
         try {
@@ -224,7 +180,7 @@ final class RunCommand implements Callable<Integer> {
     /** Outputs are copied after a failure too, and a missing one does not hide the command's own exit code. */
     private static int collect(List<Transfer> results, RemoteSandbox sandbox, int exitCode)
             throws InterruptedException {
-        CopyOut out = new CopyOut(sandbox);
+        CopyOut out = new CopyOut(sandbox, CopyProgress.silent());
         boolean whole = true;
         for (Transfer result : results) {
             try {
@@ -234,49 +190,6 @@ final class RunCommand implements Callable<Integer> {
                 whole = false;
             }
         }
-        return exitCode == 0 && !whole ? FAILED : exitCode;
-    }
-
-    /** The session stays short, so that it ends by itself soon after this process is killed. */
-    private static void keepAlive(RemoteSandbox sandbox) {
-        Duration step = sandbox.timeout().dividedBy(5);
-        inBackground(new CompletableFuture<>(), () -> {
-            for (Duration owed = step; ; owed = owed.plus(step)) {
-                Thread.sleep(step);
-                try {
-                    sandbox.extendTimeout(owed);
-                    owed = Duration.ZERO;
-                } catch (GloveboxException _) {
-                    // If it goes on failing, the command is told of the session's timeout.
-                }
-            }
-        });
-    }
-
-    private Map<String, String> environment() {
-        Map<String, String> environment = new LinkedHashMap<>();
-        for (String variable : variables) {
-            int equals = variable.indexOf('=');
-            String value = equals < 0 ? System.getenv(variable) : variable.substring(equals + 1);
-            if (value == null) {
-                throw new IllegalArgumentException("--env " + variable + " has no value, and no such variable is set");
-            }
-            environment.put(equals < 0 ? variable : variable.substring(0, equals), value);
-        }
-        return environment;
-    }
-
-    private interface Job {
-        void run() throws IOException, InterruptedException;
-    }
-
-    private static void inBackground(CompletableFuture<?> failures, Job job) {
-        Thread.ofPlatform().daemon().start(() -> {
-            try {
-                job.run();
-            } catch (IOException | InterruptedException | RuntimeException e) {
-                failures.completeExceptionally(e);
-            }
-        });
+        return exitCode == 0 && !whole ? Foreground.FAILED : exitCode;
     }
 }

@@ -63,6 +63,9 @@ final class ServeCommand implements Callable<Integer> {
     private final SiteOptions site = new SiteOptions();
 
     @Mixin
+    private final OidcOptions oidc = new OidcOptions();
+
+    @Mixin
     private final StorageOptions storage = new StorageOptions();
 
     @Mixin
@@ -90,6 +93,7 @@ final class ServeCommand implements Callable<Integer> {
                 ListenAddress.parse(embedded ? "0" : listen),
                 embedded ? null : tls(),
                 embedded ? Site.LOCAL : site.site(),
+                embedded ? null : oidc.settings(),
                 network.settings(),
                 storage.settings(),
                 embedded ? workers.unused() : workers.settings(System.getenv()),

@@ -10,6 +10,9 @@ import dev.glovebox.sandboxes.Limits;
 import dev.glovebox.sandboxes.Sandboxes;
 import dev.glovebox.sandboxes.StorageSettings;
 import dev.glovebox.server.ApiServer;
+import dev.glovebox.server.JsonLogs;
+import dev.glovebox.server.Oidc;
+import dev.glovebox.server.OidcSettings;
 import dev.glovebox.server.Site;
 import dev.glovebox.server.TlsIdentity;
 import dev.glovebox.server.Tokens;
@@ -31,6 +34,7 @@ public final class ServerProcess {
             ListenAddress address,
             @Nullable TlsIdentity tls,
             Site site,
+            @Nullable OidcSettings oidc,
             GatewaySettings gateway,
             StorageSettings storage,
             WorkerSettings workers,
@@ -54,7 +58,11 @@ public final class ServerProcess {
             var _ = gateway.thenRunAsync(
                     () -> CertificateAuthority.create(clock.instant()), Thread::startVirtualThread);
             Database database = Database.open(directory);
-            Tokens tokens = new Tokens(database, directory, clock);
+            Tokens tokens = new Tokens(
+                    database,
+                    directory,
+                    clock,
+                    task.oidc() == null ? null : new Oidc(task.oidc(), gateway.join(), clock));
             Sandboxes sandboxes =
                     new Sandboxes(machine, gateway.join(), database, directory, task.limits(), task.storage(), clock);
             Workers workers = Workers.start(sandboxes, database, directory, task.workers(), clock);
@@ -75,6 +83,7 @@ public final class ServerProcess {
                     // Otherwise commands are still being followed, and must find it open to the last.
                     database.close();
                 }
+                JsonLogs.flush();
                 runtime.halt(0);
             }));
 

@@ -1,13 +1,17 @@
 package dev.glovebox.cli;
 
 import dev.glovebox.gateway.policy.HostNames;
+import dev.glovebox.server.Prices;
 import dev.glovebox.server.Site;
+import java.io.IOException;
 import java.net.URI;
+import java.net.URL;
+import java.nio.file.Path;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** The settings that say under which names a server is known. */
+/** The settings that say how a server presents itself. */
 final class SiteOptions {
     private static final String URL = "https?://([a-z0-9.-]+|\\[[0-9a-f:]+])(:[1-9]\\d{0,4})?";
 
@@ -34,7 +38,26 @@ final class SiteOptions {
     @Nullable
     String issuer;
 
-    Site site() {
+    @Option(
+            names = "--region",
+            paramLabel = "NAME",
+            description = "The one region that clients may ask for. Default: iad1.")
+    String region = Site.LOCAL.region();
+
+    @Option(
+            names = "--prices",
+            paramLabel = "FILE",
+            description = "The price sheet for usage reports. Default: one modelled on Vercel's.")
+    @Nullable
+    Path prices;
+
+    @Option(names = "--no-request-log", description = "Log only warnings and errors.")
+    boolean quiet;
+
+    Site site() throws IOException {
+        if (!region.matches("[\\w-]{1,32}")) {
+            throw new IllegalArgumentException("--region must be 1 to 32 letters, digits, '-' or '_'");
+        }
         String url =
                 publicUrl == null ? null : publicUrl.toLowerCase(Locale.ROOT).replaceFirst("/$", "");
         if (url != null && !url.matches(URL)) {
@@ -51,6 +74,9 @@ final class SiteOptions {
                                 "--preview-domain must be a domain, such as previews.example.net")),
                 url == null ? null : URI.create(url),
                 issuer,
-                privatePreviews);
+                privatePreviews,
+                region,
+                prices == null ? Prices.USUAL : PriceSheet.read(prices),
+                !quiet);
     }
 }

@@ -3,7 +3,8 @@ package dev.glovebox.cli;
 import static java.util.Objects.requireNonNull;
 
 import dev.glovebox.client.GloveboxClient;
-import java.io.Console;
+import dev.glovebox.client.RemoteSandbox;
+import dev.glovebox.client.Snapshots;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
@@ -12,16 +13,75 @@ import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
-import java.util.Optional;
+import java.time.Duration;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(
         name = "snapshots",
-        description = "Move snapshots between servers and drivers. Uses GLOVEBOX_URL and GLOVEBOX_TOKEN.")
+        description = "Make, list and delete snapshots, roll back to them, and move them between servers.",
+        footer = {"", "Example:", "  glovebox create copy --snapshot \"$(glovebox snapshots create web)\""})
 final class SnapshotsCommand {
+    @Command(name = "list", aliases = "ls", description = "List those that can be used, newest first.")
+    void list(
+            @Mixin Api api,
+            @Parameters(arity = "0..1", paramLabel = "NAME", description = "Only this sandbox's.") @Nullable
+                    String name)
+            throws IOException, InterruptedException {
+        api.table(
+                api.client().snapshots().list(name).stream()
+                        .filter(snapshot -> !snapshot.deleted())
+                        .map(Snapshots.Snapshot::json)
+                        .toList(),
+                "no snapshots",
+                "id",
+                "size=/sizeBytes",
+                "made=/creationMethod",
+                "created=/createdAt",
+                "expires=/expiresAt",
+                "parent=/parentId");
+    }
+
+    @Command(name = "create", description = "End a sandbox's session with a snapshot, and print its id.")
+    void create(
+            @Mixin Api api,
+            @Parameters(paramLabel = "NAME") String name,
+            @Option(
+                            names = "--expires",
+                            paramLabel = "DURATION",
+                            description = "After its last use, or never. Default: 30d.")
+                    @Nullable
+                    String expires)
+            throws IOException, InterruptedException {
+        Duration lifetime =
+                expires == null ? null : expires.equalsIgnoreCase("never") ? Duration.ZERO : Durations.parse(expires);
+        Snapshots.Snapshot snapshot = api.client().resume(name).snapshot(lifetime);
+        System.out.println(api.json ? snapshot.json() : snapshot.id());
+    }
+
+    @Command(name = "rollback", description = "Stop a sandbox, and have it resume from that snapshot.")
+    void rollBack(
+            @Mixin Api api, @Parameters(paramLabel = "NAME") String name, @Parameters(paramLabel = "ID") String id)
+            throws IOException, InterruptedException {
+        RemoteSandbox sandbox = api.client().get(name);
+        sandbox.rollBack(id);
+        api.report(sandbox.stop().json(), name + " will resume from " + id);
+    }
+
+    @Command(
+            name = "rm",
+            aliases = {"remove", "delete"},
+            description = "Delete some.")
+    int remove(@Mixin Api api, @Parameters(arity = "1..*", paramLabel = "ID") List<String> ids)
+            throws InterruptedException {
+        return api.each(
+                ids, "deleted", id -> api.client().snapshots().delete(id).json());
+    }
+
     @Command(
             name = "export",
             description = "Write a snapshot, with its image, as one archive.",
@@ -41,13 +101,10 @@ final class SnapshotsCommand {
             throws IOException, InterruptedException {
         Path file = named != null ? named : positional;
         boolean toOutput = file == null || file.toString().equals("-");
-        if (toOutput
-                && Optional.ofNullable(System.console())
-                        .filter(Console::isTerminal)
-                        .isPresent()) {
+        if (toOutput && Glovebox.isOnTerminal()) {
             throw new IllegalArgumentException("name a file, or redirect the output");
         }
-        GloveboxClient client = Remote.required().client();
+        GloveboxClient client = GloveboxClient.fromEnvironment();
         try (InputStream archive = client.exportSnapshot(id.startsWith("snap_") ? id : client.currentSnapshotOf(id))) {
             if (file == null || toOutput) {
                 archive.transferTo(new FileOutputStream(FileDescriptor.out));
@@ -74,7 +131,7 @@ final class SnapshotsCommand {
                     Path file)
             throws IOException, InterruptedException {
         try (InputStream archive = open(file)) {
-            System.out.println(Remote.required().client().importSnapshot(archive));
+            System.out.println(GloveboxClient.fromEnvironment().importSnapshot(archive));
         }
     }
 

@@ -9,6 +9,7 @@ import java.util.Locale;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Prints rows that have the same keys: in columns for people, or as a JSON array. */
 final class Table {
@@ -50,6 +51,28 @@ final class Table {
                 .replaceAll(found -> found.group().equals("\n")
                         ? "\\\\n"
                         : "\\\\u%04x".formatted(found.group().codePointAt(0)));
+    }
+
+    /** One record, as in RFC 4180. Text that a spreadsheet would run gets an apostrophe before it. */
+    static String csv(Stream<JsonNode> values) {
+        return values.map(value -> {
+                    String text = value.isArray() && value.valueStream().allMatch(JsonNode::isTextual)
+                            ? value.valueStream().map(JsonNode::asText).collect(Collectors.joining(","))
+                            : value.isContainerNode() ? value.toString() : value.asText("");
+                    String inert = !value.isNumber() && text.matches("(?s)(\\s*[=+@-]|[\t\r]).*") ? "'" + text : text;
+                    return inert.matches("[^\",;\r\n\t]*") ? inert : '"' + inert.replace("\"", "\"\"") + '"';
+                })
+                .collect(Collectors.joining(",", "", "\r\n"));
+    }
+
+    /** How long ago or ahead a time in milliseconds is; empty if there is none. */
+    static String time(JsonNode millis) {
+        long seconds = (millis.asLong() - System.currentTimeMillis()) / 1000;
+        long span = Math.abs(seconds);
+        String words = span < 120
+                ? span + "s"
+                : span < 7200 ? span / 60 + "m" : span < 172_800 ? span / 3600 + "h" : span / 86_400 + "d";
+        return !millis.isNumber() ? "" : seconds > 0 ? "in " + words : words + " ago";
     }
 
     private static String cell(JsonNode value) {

@@ -36,21 +36,24 @@ final class Tarball {
 
     private final TarArchiveOutputStream tar;
 
-    private Tarball(OutputStream out) {
+    private final CopyProgress progress;
+
+    private Tarball(OutputStream out, CopyProgress progress) {
+        this.progress = progress;
         tar = new TarArchiveOutputStream(out, UTF_8.name());
         tar.setLongFileMode(TarArchiveOutputStream.LONGFILE_POSIX);
         tar.setBigNumberMode(TarArchiveOutputStream.BIGNUMBER_POSIX);
     }
 
     /** If a file cannot be read, the stream fails, so that part of an archive never passes for the whole. */
-    static <T> T send(Contents contents, boolean compressed, Sender<T> sender)
+    static <T> T send(Contents contents, boolean compressed, CopyProgress progress, Sender<T> sender)
             throws IOException, InterruptedException {
         Pipe pipe = Pipe.open();
         AtomicReference<@Nullable IOException> failure = new AtomicReference<>();
         Thread.ofPlatform().daemon().start(() -> {
             try {
                 OutputStream out = new BufferedOutputStream(Channels.newOutputStream(pipe.sink()), BUFFER_BYTES);
-                Tarball tarball = new Tarball(compressed ? new GZIPOutputStream(out, BUFFER_BYTES) : out);
+                Tarball tarball = new Tarball(compressed ? new GZIPOutputStream(out, BUFFER_BYTES) : out, progress);
                 contents.addTo(tarball);
                 tarball.tar.close();
             } catch (IOException e) {
@@ -96,7 +99,13 @@ final class Tarball {
         }
         tar.putArchiveEntry(entry);
         if (file.isRegularFile()) {
-            Files.copy(source, tar);
+            try (InputStream in = Files.newInputStream(source)) {
+                byte[] buffer = new byte[BUFFER_BYTES];
+                for (int length; (length = in.read(buffer)) >= 0; progress.add(length)) {
+                    tar.write(buffer, 0, length);
+                }
+            }
+            progress.file();
         }
         tar.closeArchiveEntry();
         if (file.isDirectory()) {

@@ -41,7 +41,7 @@ final class TokenCommand {
                             split = ",",
                             paramLabel = "SCOPE",
                             description =
-                                    "Some of read, manage, exec, files, call, deploy, policy and secrets. Default: all rights.")
+                                    "Some of read, manage, exec, files, call, deploy, policy, secrets and operator. Default: all but operator.")
                     @Nullable
                     Set<Scope> scopes,
             @Option(

@@ -12,9 +12,9 @@ record Transfer(String source, String destination) {
         return transfer;
     }
 
-    /** For a file whose DEST has turned out to be a directory. */
+    /** For one whose DEST has turned out to be a directory. */
     Transfer intoDirectory() {
-        return destination.isEmpty() ? this : new Transfer(source, destination + "/");
+        return destination.isEmpty() || destination.endsWith("/") ? this : new Transfer(source, destination + "/");
     }
 
     /** Relative to the working directory at the receiving end, unless it starts with a slash. */

@@ -90,6 +90,7 @@ final class WorkersCommand {
                 tar -> tar.add(
                         directory, ".", file -> leftOut.stream().noneMatch(glob -> glob.matches(file.getFileName()))),
                 true,
+                CopyProgress.silent(),
                 archive -> api.client().follow(path, archive, System.err::print));
         if (outcome.has("error")) {
             if (!api.json && outcome.at("/error/code").asText().equals("build_failed")) {

@@ -1,105 +1,162 @@
 package dev.glovebox.client;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.json.JsonMapper;
-import com.fasterxml.jackson.databind.node.MissingNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.InputStreamReader;
-import java.net.ConnectException;
 import java.net.URI;
-import java.net.URLEncoder;
-import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 
-/** A connection to a Glovebox server, for one project. It never repeats a request that has an effect. */
+/**
+ * A connection to a Glovebox server, for one project. Any number of threads may share it.
+ *
+ * <pre>{@code
+ * GloveboxClient client = GloveboxClient.fromEnvironment();
+ * try (RemoteSandbox sandbox = client.create(new SandboxOptions().persistent(false))) {
+ *     System.out.print(sandbox.run("node", "-v").stdout());
+ * }
+ * }</pre>
+ *
+ * <p>A request is tried four times if the server cannot be reached, or answers 429 or 502 to 504. One that has an effect carries an idempotency key, so that it takes effect once at most. Uploads are not repeated. A refusal is a {@link GloveboxException}.
+ */
 public final class GloveboxClient {
-    static final JsonMapper JSON = new JsonMapper();
-    static final String UNREACHABLE = "unreachable";
+    private static final String SANDBOXES = "/v2/sandboxes";
 
-    private static final int MAX_REPLY_BYTES = 32 * 1024 * 1024;
+    private final Transport transport;
 
-    private final String base;
-    private final String token;
-    private final HttpClient http;
-
-    /** @param tls what to trust; null for the JDK's certificate authorities */
+    /** Trusts what the context does, or with null the JDK's certificate authorities. */
     public GloveboxClient(URI server, String token, @Nullable SSLContext tls) {
-        HttpClient.Builder builder =
-                HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).connectTimeout(Duration.ofSeconds(20));
-        this.base = server.toString().replaceFirst("/+$", "");
-        this.token = token;
-        this.http = (tls == null ? builder : builder.sslContext(tls)).build();
+        this.transport = new Transport(server, token, tls);
     }
 
-    /**
-     * Starts a sandbox with no network, which keeps nothing.
-     *
-     * @param image null for the default
-     */
+    /** Uses {@code GLOVEBOX_URL}, {@code GLOVEBOX_TOKEN} and, if it is set, {@code GLOVEBOX_CA_FILE}. */
+    public static GloveboxClient fromEnvironment() throws IOException {
+        return Endpoint.required().client();
+    }
+
+    /** Starts a sandbox. Closing it deletes it. */
+    public RemoteSandbox create(SandboxOptions options) throws IOException, InterruptedException {
+        return new RemoteSandbox(transport, transport.change("POST", "/v3/sandboxes", options.json()), true);
+    }
+
+    /** Starts a sandbox from the current snapshot of another, with its settings under these. Closing it deletes it. */
+    public RemoteSandbox fork(String source, SandboxOptions options) throws IOException, InterruptedException {
+        return new RemoteSandbox(transport, transport.change("POST", path(source) + "/fork", options.json()), true);
+    }
+
+    /** Looks a sandbox up, whether or not it runs. */
+    public RemoteSandbox get(String name) throws IOException, InterruptedException {
+        return new RemoteSandbox(transport, transport.get(path(name)), false);
+    }
+
+    /** Looks a sandbox up, and starts a session unless it has one. */
+    public RemoteSandbox resume(String name) throws IOException, InterruptedException {
+        return new RemoteSandbox(transport, transport.get(path(name) + "?resume=true"), false);
+    }
+
+    /** Resumes the sandbox with that name, or else creates it. Closing it does nothing. */
+    public RemoteSandbox getOrCreate(String name, SandboxOptions options) throws IOException, InterruptedException {
+        try {
+            return resume(name);
+        } catch (GloveboxException.NotFound absent) {
+            try {
+                return new RemoteSandbox(
+                        transport,
+                        transport.change("POST", "/v3/sandboxes", options.json().put("name", name)),
+                        false);
+            } catch (GloveboxException.Conflict e) {
+                if (!e.code().equals("sandbox_already_exists")) {
+                    throw e;
+                }
+                return resume(name);
+            }
+        }
+    }
+
+    /** Lists the project's sandboxes, newest first. */
+    public List<SandboxInfo> list() throws IOException, InterruptedException {
+        return list(Map.of());
+    }
+
+    /** Lists those that pass the API's filters: {@code status}, {@code namePrefix}, and {@code tags} as key:value. */
+    public List<SandboxInfo> list(Map<String, String> filters) throws IOException, InterruptedException {
+        return transport.all(SANDBOXES + query(filters), "sandboxes").stream()
+                .map(SandboxInfo::of)
+                .toList();
+    }
+
+    /** Returns the project's snapshots. */
+    public Snapshots snapshots() {
+        return new Snapshots(transport);
+    }
+
+    /** Returns the project's drives. */
+    public Drives drives() {
+        return new Drives(transport);
+    }
+
+    /** Names a worker, which need not exist yet. */
+    public RemoteWorker worker(String name) {
+        return new RemoteWorker(transport, name);
+    }
+
+    /** Reports usage and cost. The API's parameters are {@code by}, {@code from}, {@code to} and the prices. */
+    public JsonNode usage(Map<String, String> parameters) throws IOException, InterruptedException {
+        return transport.get("/v1/usage" + query(parameters));
+    }
+
+    /** Starts a sandbox with no network, which keeps nothing. A null image means the default. */
     public RemoteSandbox createEphemeral(@Nullable String image, Map<String, String> environment)
             throws IOException, InterruptedException {
         return createEphemeral(image, environment, "{\"mode\":\"deny-all\"}");
     }
 
-    /** @param networkPolicy as JSON, in any form that the API takes */
+    /** Does the same with a network policy, as JSON in any form that the API takes. */
     public RemoteSandbox createEphemeral(@Nullable String image, Map<String, String> environment, String networkPolicy)
             throws IOException, InterruptedException {
-        ObjectNode body = JSON.createObjectNode().put("persistent", false).put("image", image);
-        body.set("networkPolicy", JSON.readTree(networkPolicy));
-        environment.forEach(body.putObject("env")::put);
-        return new RemoteSandbox(this, post("/v3/sandboxes", body));
+        SandboxOptions options = new SandboxOptions().persistent(false).policy(NetworkPolicy.parse(networkPolicy));
+        environment.forEach(options::env);
+        return create(image == null ? options : options.image(image));
     }
 
-    /**
-     * Gives each record of a sandbox's audit trail to the reader, oldest first.
-     *
-     * @param follow whether to go on until the sandbox is deleted
-     */
+    /** Gives each record of a sandbox's audit trail to the reader, oldest first, and if asked goes on until the sandbox is deleted. */
     public void readAudit(String name, boolean follow, Consumer<JsonNode> reader)
             throws IOException, InterruptedException {
-        readLines("/v2/sandboxes/" + encode(name) + "/audit?follow=" + follow, reader);
+        readLines(path(name) + "/audit?follow=" + follow, reader);
     }
 
     /** Calls any route that takes and gives JSON. */
     public JsonNode send(String method, String path, @Nullable JsonNode body) throws IOException, InterruptedException {
-        return json(request(path)
-                .header("Content-Type", "application/json")
-                .method(method, HttpRequest.BodyPublishers.ofString(body == null ? "" : body.toString())));
+        return method.equals("GET") ? transport.get(path) : transport.change(method, path, body);
     }
 
-    /** The body of any route. */
+    /** Streams the body of any route. */
     public InputStream open(String path) throws IOException, InterruptedException {
-        return stream(request(path));
+        return transport.repeatable(transport.request(path)).body();
     }
 
-    /** For any route that gives lines of JSON. */
+    /** Reads any route that gives lines of JSON. */
     public void readLines(String path, Consumer<JsonNode> reader) throws IOException, InterruptedException {
-        readLines(request(path), reader);
+        Transport.readLines(transport.repeatable(transport.request(path)), reader);
     }
 
-    /** Posts to a route that builds or runs a worker, and returns its outcome. */
+    /** Posts to a route that builds or runs a worker, passes its logs on as they come, and returns its outcome. */
     public JsonNode follow(String path, InputStream body, Consumer<String> logs)
             throws IOException, InterruptedException {
         List<JsonNode> outcomes = new ArrayList<>();
-        readLines(
-                request(path)
+        Transport.readLines(
+                Transport.successful(transport.exchange(transport
+                        .request(path)
                         .header("Accept", "application/x-ndjson")
-                        .POST(HttpRequest.BodyPublishers.ofInputStream(() -> body)),
+                        .POST(HttpRequest.BodyPublishers.ofInputStream(() -> body)))),
                 line -> {
                     if (line.has("log")) {
                         logs.accept(line.path("log").asText());
@@ -108,7 +165,7 @@ public final class GloveboxClient {
                     }
                 });
         if (outcomes.isEmpty()) {
-            throw new GloveboxException(UNREACHABLE, "the connection ended before the outcome came", null);
+            throw new GloveboxException.Unreachable("the connection ended before the outcome came", null);
         }
         return outcomes.get(0);
     }
@@ -116,121 +173,65 @@ public final class GloveboxClient {
     /** Sends one MCP message. Returns the answer, which may be an error of MCP's own, unless there is none. */
     public Optional<JsonNode> mcp(String query, JsonNode message, Map<String, String> headers)
             throws IOException, InterruptedException {
-        HttpRequest.Builder request =
-                request("/mcp" + query, message).header("Accept", "application/json, text/event-stream");
+        HttpRequest.Builder request = transport
+                .request("POST", "/mcp" + query, message)
+                .header("Accept", "application/json, text/event-stream");
         headers.forEach(request::header);
-        HttpResponse<InputStream> response = exchange(request);
-        JsonNode answer = lenient(response);
+        HttpResponse<InputStream> response = transport.exchange(request);
+        JsonNode answer = Transport.lenient(response);
         if (answer.has("jsonrpc") || response.statusCode() / 100 == 2) {
             return Optional.of(answer).filter(JsonNode::isObject);
         }
-        throw refusal(response, answer);
+        throw Transport.refusal(response, answer);
     }
 
-    private void readLines(HttpRequest.Builder request, Consumer<JsonNode> reader)
-            throws IOException, InterruptedException {
-        try (InputStream body = stream(request);
-                BufferedReader lines = new BufferedReader(new InputStreamReader(body, UTF_8))) {
-            for (String line; (line = lines.readLine()) != null; ) {
-                if (!line.isBlank()) {
-                    reader.accept(JSON.readTree(line));
-                }
-            }
-        }
-    }
-
-    /** The id of the snapshot that the sandbox would resume from. */
+    /** Returns the id of the snapshot that the sandbox would resume from. */
     public String currentSnapshotOf(String name) throws IOException, InterruptedException {
-        JsonNode id = json(request("/v2/sandboxes/" + encode(name))).at("/sandbox/currentSnapshotId");
-        if (!id.isTextual()) {
+        String id = get(name).info().currentSnapshotId();
+        if (id == null) {
             throw new GloveboxException(
-                    "snapshot_not_found", "sandbox '" + name + "' has no snapshot yet; stop it first", null);
+                    "snapshot_not_found", "sandbox '" + name + "' has no snapshot yet; stop it first");
         }
-        return id.asText();
+        return id;
     }
 
-    /** The stream fails, and does not just end, if the server cannot finish it. */
+    /** Streams a snapshot with its image. The stream fails, and does not just end, if the server cannot finish it. */
     public InputStream exportSnapshot(String id) throws IOException, InterruptedException {
-        return stream(request("/v2/sandboxes/snapshots/" + encode(id) + "/export"));
+        return open(SANDBOXES + "/snapshots/" + Transport.encode(id) + "/export");
     }
 
-    /** Returns the new snapshot's id. */
+    /** Makes a snapshot of such an archive, and returns its id. */
     public String importSnapshot(InputStream archive) throws IOException, InterruptedException {
-        return upload("/v2/sandboxes/snapshots/import", archive)
+        return transport
+                .upload(transport.request(SANDBOXES + "/snapshots/import"), archive)
                 .at("/snapshot/id")
                 .asText();
     }
 
     /** Takes an OCI layout or what {@code docker save} writes, and returns the image's full name. */
     public String importImage(String name, InputStream archive) throws IOException, InterruptedException {
-        return upload("/v1/images?name=" + encode(name), archive)
+        return transport
+                .upload(transport.request("/v1/images?name=" + Transport.encode(name)), archive)
                 .at("/image/name")
                 .asText();
     }
 
+    /** Removes a custom image. Its sandboxes keep their files. */
     public void deleteImage(String name) throws IOException, InterruptedException {
-        json(request("/v1/images?name=" + encode(name)).DELETE());
+        transport.change("DELETE", "/v1/images?name=" + Transport.encode(name), null);
     }
 
-    private JsonNode upload(String path, InputStream body) throws IOException, InterruptedException {
-        return json(request(path).POST(HttpRequest.BodyPublishers.ofInputStream(() -> body)));
-    }
-
-    private static String encode(String text) {
-        return URLEncoder.encode(text, UTF_8);
-    }
-
-    HttpRequest.Builder request(String path) {
-        return HttpRequest.newBuilder(URI.create(base + path)).header("Authorization", "Bearer " + token);
-    }
-
-    HttpRequest.Builder request(String path, JsonNode body) {
-        return request(path)
-                .header("Content-Type", "application/json")
-                .POST(HttpRequest.BodyPublishers.ofString(body.toString()));
-    }
-
-    JsonNode post(String path, JsonNode body) throws IOException, InterruptedException {
-        return json(request(path, body));
-    }
-
-    JsonNode json(HttpRequest.Builder request) throws IOException, InterruptedException {
-        try (InputStream body = stream(request)) {
-            return JSON.readTree(body.readNBytes(MAX_REPLY_BYTES));
+    /** These would lead to other routes. */
+    private static String path(String name) throws GloveboxException {
+        if (name.matches("\\.*|sessions|snapshots|drives")) {
+            throw new GloveboxException("bad_request", "no sandbox can be named '" + name + "'");
         }
+        return SANDBOXES + "/" + Transport.encode(name);
     }
 
-    InputStream stream(HttpRequest.Builder request) throws IOException, InterruptedException {
-        HttpResponse<InputStream> response = exchange(request);
-        if (response.statusCode() / 100 == 2) {
-            return response.body();
-        }
-        throw refusal(response, lenient(response));
-    }
-
-    private HttpResponse<InputStream> exchange(HttpRequest.Builder request) throws IOException, InterruptedException {
-        try {
-            return http.send(request.build(), HttpResponse.BodyHandlers.ofInputStream());
-        } catch (IOException e) {
-            String reason =
-                    e instanceof ConnectException || e.getMessage() == null ? "nothing answers there" : e.getMessage();
-            throw new GloveboxException(UNREACHABLE, "cannot reach " + base + ": " + reason, e);
-        }
-    }
-
-    private static JsonNode lenient(HttpResponse<InputStream> response) throws IOException {
-        try (InputStream body = response.body()) {
-            return JSON.readTree(body.readNBytes(MAX_REPLY_BYTES));
-        } catch (JsonProcessingException notOurs) {
-            return MissingNode.getInstance();
-        }
-    }
-
-    private GloveboxException refusal(HttpResponse<?> response, JsonNode body) {
-        JsonNode error = body.path("error");
-        return new GloveboxException(
-                error.path("code").asText("unknown"),
-                error.path("message").asText(base + " answered " + response.statusCode()),
-                null);
+    private static String query(Map<String, String> parameters) {
+        return parameters.entrySet().stream()
+                .map(each -> Transport.encode(each.getKey()) + "=" + Transport.encode(each.getValue()))
+                .collect(Collectors.joining("&", "?", ""));
     }
 }

@@ -9,6 +9,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.net.http.HttpResponse;
 import java.util.Arrays;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -21,40 +22,89 @@ public final class RemoteCommand {
     private static final int STDIN_CHUNK_BYTES = 512 * 1024;
     private static final int MAX_RECONNECTS = 30;
 
-    /** @param limit the limit that it met, as the API names it; empty if none */
+    /**
+     * How a command ended.
+     *
+     * @param exitCode 128 + n after signal n
+     * @param limit the limit that it met, as the API names it; empty if none
+     */
     public record Result(int exitCode, String limit) {}
 
-    private final GloveboxClient client;
+    private final Transport transport;
+    private final String id;
     private final String path;
-    private final Records first;
+    private @Nullable Records first;
     /** By stream: how much the caller has been given. */
     private final long[] delivered = new long[2];
 
-    RemoteCommand(GloveboxClient client, String commands, JsonNode request) throws IOException, InterruptedException {
-        this.client = client;
-        this.first = new Records(client.stream(client.request(commands, request).header("Accept", CBOR)));
-        JsonNode started = first.next();
-        if (started == null) {
-            throw new GloveboxException(
-                    GloveboxClient.UNREACHABLE, "the server did not say whether the command started", null);
+    RemoteCommand(Transport transport, String commands, String id) {
+        this.transport = transport;
+        this.id = id;
+        this.path = commands + "/" + Transport.encode(id);
+    }
+
+    static RemoteCommand start(Transport transport, String commands, ObjectNode request)
+            throws IOException, InterruptedException {
+        HttpResponse<InputStream> response = transport.once(transport
+                .request("POST", commands, request.put("wait", true).put("logs", true))
+                .header("Accept", CBOR));
+        if (response.headers().firstValue("Idempotent-Replayed").isPresent()) {
+            return new RemoteCommand(
+                    transport,
+                    commands,
+                    Transport.json(response).at("/command/id").asText());
         }
-        this.path = commands + "/" + started.at("/1/id").asText();
+        Records records = new Records(response.body());
+        JsonNode started = records.next();
+        if (started == null) {
+            records.close();
+            throw new GloveboxException.Unreachable("the server did not say whether the command started", null);
+        }
+        RemoteCommand command =
+                new RemoteCommand(transport, commands, started.at("/1/id").asText());
+        command.first = records;
+        return command;
+    }
+
+    /** Returns its id. */
+    public String id() {
+        return id;
+    }
+
+    /** Sends a Linux signal, by number, to all of its processes. Does nothing if it has ended. */
+    public void kill(int signal) throws IOException, InterruptedException {
+        transport.change("POST", path + "/kill", Trees.object().put("signal", signal));
+    }
+
+    /** Copies what it has printed so far, and does not wait for more. */
+    public void copyOutput(OutputStream stdout, OutputStream stderr) throws IOException, InterruptedException {
+        Records replay = logs(false);
+        copy(replay, stdout, stderr);
+        if (!replay.whole) {
+            throw new GloveboxException.Unreachable("the connection was cut before the end of the output", null);
+        }
+    }
+
+    private Records logs(boolean follow) throws IOException, InterruptedException {
+        return new Records(transport
+                .repeatable(transport.request(path + "/logs?follow=" + follow).header("Accept", CBOR))
+                .body());
     }
 
     /** Copies the output, each byte once, until the command ends. Reconnects if the connection is cut. */
     public Result await(OutputStream stdout, OutputStream stderr) throws IOException, InterruptedException {
-        JsonNode command = copy(first, stdout, stderr);
+        JsonNode command = first == null ? null : copy(first, stdout, stderr);
+        first = null;
         for (int failures = 0; command == null; ) {
             try {
-                Records replay =
-                        new Records(client.stream(client.request(path + "/logs").header("Accept", CBOR)));
+                Records replay = logs(true);
                 failures = 0;
                 copy(replay, stdout, stderr);
                 if (replay.whole) {
-                    command = client.json(client.request(path + "?wait=true")).path("command");
+                    command = transport.get(path + "?wait=true").path("command");
                 }
-            } catch (GloveboxException e) {
-                if (!e.code().equals(GloveboxClient.UNREACHABLE) || ++failures > MAX_RECONNECTS) {
+            } catch (GloveboxException.Unreachable e) {
+                if (++failures > MAX_RECONNECTS) {
                     throw e;
                 }
             }
@@ -63,7 +113,7 @@ public final class RemoteCommand {
             }
         }
         if (!command.path("exitCode").isInt()) {
-            throw new GloveboxException("unknown", "the server gave no exit code", null);
+            throw new GloveboxException("unknown", "the server gave no exit code");
         }
         return new Result(
                 command.path("exitCode").intValue(), command.path("limit").asText(""));
@@ -74,8 +124,7 @@ public final class RemoteCommand {
         byte[] buffer = new byte[STDIN_CHUNK_BYTES];
         long offset = 0;
         for (int length = input.read(buffer); ; offset += length, length = input.read(buffer)) {
-            ObjectNode body = GloveboxClient.JSON
-                    .createObjectNode()
+            ObjectNode body = Trees.object()
                     .put("offset", offset)
                     .put("close", length < 0)
                     .put("data", Arrays.copyOf(buffer, Math.max(length, 0)));
@@ -89,14 +138,15 @@ public final class RemoteCommand {
     private boolean send(JsonNode body) throws IOException, InterruptedException {
         for (int failures = 0; ; ) {
             try {
-                client.post(path + "/stdin", body);
+                Transport.json(
+                        Transport.successful(transport.exchange(transport.request("POST", path + "/stdin", body))));
                 return true;
             } catch (GloveboxException e) {
                 if (Set.of("command_stdin_unavailable", "sandbox_stopping", "sandbox_stopped", "not_found")
                         .contains(e.code())) {
                     return false;
                 }
-                if (e.code().equals(GloveboxClient.UNREACHABLE) && ++failures <= MAX_RECONNECTS) {
+                if (e instanceof GloveboxException.Unreachable && ++failures <= MAX_RECONNECTS) {
                     Thread.sleep(1000);
                 } else if (!e.code().equals("command_stdin_timeout")) {
                     throw e;

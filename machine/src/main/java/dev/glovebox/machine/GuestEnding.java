@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param console the end of the runtime's and the guest's console; the guest can write anything there
  */
-public record GuestEnding(long cpuMillis, @Nullable Cause cause, String console) {
+public record GuestEnding(@Nullable Cause cause, String console) {
     /** A limit for which the host ended the guest. */
     public enum Cause {
         MEMORY,

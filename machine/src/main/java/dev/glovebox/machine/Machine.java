@@ -121,6 +121,15 @@ public final class Machine {
         return requireNonNull(call(new Request.Inspect(guestId)).reply().status());
     }
 
+    public GuestUsage measure(String guestId) throws MachineException {
+        return requireNonNull(call(new Request.Measure(guestId)).reply().usage());
+    }
+
+    /** The bytes that it takes, those that it shares with its clones included. */
+    public long measureDisk(String diskId) throws MachineException {
+        return Long.parseLong(call(new Request.MeasureDisk(diskId)).reply().text());
+    }
+
     /** Ends the guest at once and frees all that it held but its disk. Safe to repeat. */
     public GuestEnding stop(String guestId) throws MachineException {
         return requireNonNull(call(new Request.Stop(guestId)).reply().ending());

@@ -1,10 +1,14 @@
 package dev.glovebox.sandboxes;
 
 import dev.glovebox.machine.MachineException;
+import java.time.Duration;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** A failure whose message is written for the caller. */
 public final class ApiException extends RuntimeException {
     private final ErrorCode code;
+    private @Nullable Duration retryAfter;
 
     public ApiException(ErrorCode code, String message) {
         super(message);
@@ -16,6 +20,11 @@ public final class ApiException extends RuntimeException {
         this.code = code;
     }
 
+    public ApiException(ErrorCode code, String message, Duration retryAfter) {
+        this(code, message);
+        this.retryAfter = retryAfter;
+    }
+
     public static ApiException badRequest(String message) {
         return new ApiException(ErrorCode.BAD_REQUEST, message);
     }
@@ -25,6 +34,10 @@ public final class ApiException extends RuntimeException {
                 cause.kind() == MachineException.Kind.HOST_FULL ? ErrorCode.HOST_FULL : ErrorCode.SANDBOX_START_FAILED,
                 "cannot " + action + ": " + cause.getMessage(),
                 cause);
+    }
+
+    public Optional<Duration> retryAfter() {
+        return Optional.ofNullable(retryAfter);
     }
 
     public ErrorCode code() {

@@ -25,8 +25,10 @@ final class Boot {
         this.drives = drives;
     }
 
-    /** Returns the session's certificate authority, sealed. */
-    String run(Sandbox sandbox, LiveSession live, Origin origin, @Nullable Source source)
+    /** @param cpuMillis what it took before it ran anything for its owner */
+    record Done(String sealedAuthority, long cpuMillis) {}
+
+    Done run(Sandbox sandbox, LiveSession live, Origin origin, @Nullable Source source)
             throws MachineException, IOException {
         Session session = live.session();
         CompletableFuture<CertificateAuthority> authority = networks.newAuthority();
@@ -40,6 +42,7 @@ final class Boot {
                         DataSize.megabytes(session.memoryMegabytes()),
                         drives.attach(sandbox, live)));
         live.agent().configure(live.user(), node.limits().guest().processes(), node.clock(), Lifecycle.BOOT_DEADLINE);
+
         List<Storage.Mount> mounts = sandbox.settings().storage().mounts();
         for (int i = 0; i < mounts.size(); i++) {
             try {
@@ -52,11 +55,12 @@ final class Boot {
             }
         }
         String sealed = networks.open(sandbox, live, authority.join());
+        long cpuMillis = node.machine().measure(session.id()).cpuMillis();
         if (source != null) {
             // Until the session runs, when its own policy is applied.
             networks.widen(sandbox, source::policyOver);
             source.fetch(node, live);
         }
-        return sealed;
+        return new Done(sealed, cpuMillis);
     }
 }

@@ -54,18 +54,10 @@ public final class Commands {
     }
 
     public Command start(CommandRequest request) {
-        List<String> line = Stream.concat(Stream.of(request.program()), request.arguments().stream())
-                .toList();
-        Checks.commandLine(line);
-        Checks.environment(request.environment());
-        if (request.timeout() != null) {
-            Checks.timeout("timeout", request.timeout(), node.limits());
-        }
+        List<String> line = checkedLine(request);
         LiveSession live = running.get();
         Instant now = node.clock().instant();
-        String directory = request.directory().isEmpty()
-                ? sandbox.directory()
-                : Checks.path(sandbox.directory(), request.directory());
+        String directory = directory(request);
         Command command = new Command(
                 Ids.next("cmd", now),
                 sessionId,
@@ -103,7 +95,7 @@ public final class Commands {
                                 environment(live.image(), request, directory));
             } catch (GuestError e) {
                 live.trail().failed(AuditTrail.Kind.COMMAND, command.id() + " did not start: " + e.getMessage());
-                throw notStarted(command, e);
+                throw notStarted(request, e);
             } catch (IOException cut) {
                 // It may be running. Only the agent can say, and a caller that got an error would run it again.
                 link.close();
@@ -116,6 +108,50 @@ public final class Commands {
             throw e instanceof IOException failure
                     ? live.unreachable("start the command", failure)
                     : (RuntimeException) e;
+        }
+    }
+
+    /** Fails unless a terminal could be opened now. */
+    public void requireRunning() {
+        var _ = running.get();
+    }
+
+    /** @param size null for pipes in place of a terminal */
+    public Terminal openTerminal(CommandRequest request, Terminal.@Nullable Size size) {
+        List<String> line = checkedLine(request);
+        String directory = directory(request);
+        LiveSession live = running.get();
+        String id = Ids.next("tty", node.clock().instant());
+        live.admitTerminal(id);
+        live.trail()
+                .allowed(
+                        AuditTrail.Kind.COMMAND,
+                        id
+                                + (request.asRoot() ? " runs as root, interactively: " : " runs interactively: ")
+                                + quoted(line));
+        try {
+            return new Terminal(
+                    id,
+                    live,
+                    live.agent()
+                            .terminal(
+                                    id,
+                                    request.asRoot() ? Agent.User.ROOT : live.user(),
+                                    directory,
+                                    size != null,
+                                    line,
+                                    environment(live.image(), request, directory),
+                                    size == null ? 0 : size.columns(),
+                                    size == null ? 0 : size.rows()));
+        } catch (IOException e) {
+            live.releaseTerminal(id);
+            throw !(e instanceof GuestError error)
+                    ? live.unreachable("open a terminal", e)
+                    : error.errno() == GuestError.ENOSYS
+                            ? new ApiException(
+                                    ErrorCode.UNSUPPORTED,
+                                    "an earlier release started this session; stop and resume it to get a terminal")
+                            : notStarted(request, error);
         }
     }
 
@@ -200,6 +236,23 @@ public final class Commands {
         }
     }
 
+    private List<String> checkedLine(CommandRequest request) {
+        List<String> line = Stream.concat(Stream.of(request.program()), request.arguments().stream())
+                .toList();
+        Checks.commandLine(line);
+        Checks.environment(request.environment());
+        if (request.timeout() != null) {
+            Checks.timeout("timeout", request.timeout(), node.limits());
+        }
+        return line;
+    }
+
+    private String directory(CommandRequest request) {
+        return request.directory().isEmpty()
+                ? sandbox.directory()
+                : Checks.path(sandbox.directory(), request.directory());
+    }
+
     private Optional<RunningCommand> inProgress(String id) {
         return liveIfAny.flatMap(live -> live.command(id));
     }
@@ -246,19 +299,19 @@ public final class Commands {
                 .collect(Collectors.joining(" "));
     }
 
-    private static ApiException notStarted(Command command, GuestError error) {
+    private ApiException notStarted(CommandRequest request, GuestError error) {
         if (error.failedAt("cwd")) {
             return new ApiException(
                     ErrorCode.COMMAND_NOT_STARTED,
-                    "cannot enter the directory '%s': %s".formatted(command.directory(), error.getMessage()));
+                    "cannot enter the directory '%s': %s".formatted(directory(request), error.getMessage()));
         }
         if (error.failedAt("exec") && error.errno() == GuestError.ENOENT) {
             return new ApiException(
                     ErrorCode.EXECUTABLE_NOT_FOUND,
-                    "cannot run '%s': executable file not found".formatted(command.program()));
+                    "cannot run '%s': executable file not found".formatted(request.program()));
         }
         return new ApiException(
-                ErrorCode.COMMAND_NOT_STARTED, "cannot run '%s': %s".formatted(command.program(), error.getMessage()));
+                ErrorCode.COMMAND_NOT_STARTED, "cannot run '%s': %s".formatted(request.program(), error.getMessage()));
     }
 
     private void forget(RunningCommand run, @Nullable Link link, @Nullable FileChannel file) {

@@ -9,6 +9,7 @@ public enum ErrorCode {
     FORBIDDEN,
     NOT_FOUND,
     RATE_LIMITED,
+    PLAN_LIMIT,
     HOST_FULL,
     SHUTTING_DOWN,
     SANDBOX_ALREADY_EXISTS,
@@ -30,5 +31,6 @@ public enum ErrorCode {
     FILE_NOT_FOUND,
     FILE_ERROR,
     CONFLICT,
+    OUTCOME_UNKNOWN,
     INTERNAL_ERROR
 }

@@ -21,6 +21,7 @@ import dev.glovebox.store.StopReason;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.Optional;
@@ -56,9 +57,13 @@ final class Lifecycle {
     private final Sessions sessions;
     private final Snapshots snapshots;
     private final Boot boot;
+    private final Meter meter;
+    private final Quotas quotas;
     private final SandboxLocks locks = new SandboxLocks();
 
-    Lifecycle(Node node, Sessions sessions, Snapshots snapshots, Boot boot) {
+    Lifecycle(Node node, Sessions sessions, Snapshots snapshots, Boot boot, Meter meter, Quotas quotas) {
+        this.meter = meter;
+        this.quotas = quotas;
         this.node = node;
         this.database = node.database();
 
@@ -86,6 +91,7 @@ final class Lifecycle {
         boolean isNew = sandbox.status() == Status.PENDING;
         String id = isNew ? sandbox.sessionId() : Ids.next("sbx", now);
         database.atomically(() -> {
+            quotas.admit(sandbox);
             if (isNew) {
                 database.sandboxes().insert(sandbox);
             }
@@ -112,10 +118,11 @@ final class Lifecycle {
                                             isNew ? "created with" : "resumed as",
                                             id,
                                             requireNonNullElse(origin.snapshotId(), sandbox.image())));
-            String sealedAuthority = boot.run(sandbox, live, origin, source);
+            Boot.Done done = boot.run(sandbox, live, origin, source);
             Instant started = node.clock().instant();
             database.atomically(() -> {
-                database.sessions().markRunning(id, sealedAuthority, started);
+                database.sessions().markRunning(id, done.sealedAuthority(), started);
+                database.usage().begin(sandbox, id, done.cpuMillis(), started);
                 database.sandboxes().setBase(sandbox.id(), origin.base());
                 database.sandboxes().setStatus(sandbox.id(), id, Status.RUNNING, true, started);
             });
@@ -173,6 +180,7 @@ final class Lifecycle {
                 live.filter(_ -> sandbox.status() == Status.RUNNING)
                         .ifPresent(session -> shutDownGuest(session, null, true));
             }
+            meter.read(List.of(sandbox.sessionId()));
             node.machine().stop(sandbox.sessionId());
             live.ifPresent(session -> session.end(new Notice(null, "the sandbox was deleted")));
             sessions.remove(sandbox.sessionId());
@@ -227,6 +235,7 @@ final class Lifecycle {
                         live.get(), given, keepFiles || database.drives().anyWrittenBy(id))
                 : given;
 
+        meter.read(List.of(id));
         GuestEnding ending;
         OptionalLong savedBytes;
         try {
@@ -247,19 +256,17 @@ final class Lifecycle {
         Status status =
                 lastReason == StopReason.ERROR || lastReason == StopReason.EXITED ? Status.FAILED : Status.STOPPED;
         Instant now = node.clock().instant();
-        Duration cpu = Duration.ofMillis(ending.cpuMillis());
+
         database.atomically(() -> {
             database.commands()
                     .unfinished(id)
                     .forEach(command -> database.commands()
                             .finish(command.id(), new Command.Outcome(RunningCommand.KILLED, now, last)));
-            database.sessions().markEnded(id, status, lastReason, last, cpu, now);
+            database.sessions().markEnded(id, status, lastReason, last, now);
             database.sandboxes().setStatus(sandbox.id(), id, status, false, now);
             database.drives().detachAll(id, now);
             savedBytes.ifPresent(
                     bytes -> snapshots.record(sandbox, session, bytes, reason == StopReason.SNAPSHOT, lifetime));
-            database.sandboxes()
-                    .addUsage(sandbox.id(), cpu, Duration.between(requireNonNullElse(session.startedAt(), now), now));
         });
         node.trails()
                 .of(sandbox.id())

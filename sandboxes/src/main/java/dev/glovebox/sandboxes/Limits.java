@@ -16,6 +16,7 @@ import java.util.Locale;
 public record Limits(
         GuestLimits guest, long maxTimeoutMillis, DataSize output, DataSize diskReserve, long auditRetentionMillis) {
     public static final int CONCURRENT_COMMANDS = 256;
+    static final int TERMINALS = 64;
 
     private static final int COMMANDS_OUTPUT_PER_SESSION = 8;
 

@@ -12,6 +12,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
@@ -33,6 +34,7 @@ final class LiveSession {
     private final AuditTrail trail;
     private final Consumer<Notice> onDefiance;
     private final Map<String, RunningCommand> commands = new ConcurrentHashMap<>();
+    private final Set<String> terminals = ConcurrentHashMap.newKeySet();
     private final AtomicLong outputBytes = new AtomicLong();
     private final AtomicLong bytesFromReserve = new AtomicLong();
 
@@ -93,6 +95,21 @@ final class LiveSession {
             throw new ApiException(ErrorCode.LIMIT_REACHED, refusal.message());
         }
         commands.put(command.id(), command);
+    }
+
+    synchronized void admitTerminal(String id) {
+        if (stopping) {
+            throw stoppingError();
+        }
+        if (terminals.size() >= Limits.TERMINALS) {
+            throw new ApiException(
+                    ErrorCode.LIMIT_REACHED, "a session may have at most " + Limits.TERMINALS + " terminals at once");
+        }
+        terminals.add(id);
+    }
+
+    void releaseTerminal(String id) {
+        terminals.remove(id);
     }
 
     /** One that an earlier server admitted. */

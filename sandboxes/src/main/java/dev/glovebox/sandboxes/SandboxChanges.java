@@ -13,6 +13,7 @@ import dev.glovebox.store.Project;
 import dev.glovebox.store.Sandbox;
 import dev.glovebox.store.SandboxSettings;
 import dev.glovebox.store.Status;
+import dev.glovebox.store.Traffic;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Objects;
@@ -91,7 +92,8 @@ final class SandboxChanges {
                             now,
                             now,
                             Duration.ZERO,
-                            Duration.ZERO),
+                            Duration.ZERO,
+                            Traffic.NONE),
                     origin,
                     source);
             Sandbox created = find(project, name);

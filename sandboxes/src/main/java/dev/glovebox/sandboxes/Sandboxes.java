@@ -12,6 +12,7 @@ import dev.glovebox.sandboxes.audit.AuditTrails;
 import dev.glovebox.store.Database;
 import dev.glovebox.store.MasterKey;
 import dev.glovebox.store.Page;
+import dev.glovebox.store.Plan;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.Sandbox;
 import dev.glovebox.store.SandboxSettings;
@@ -80,6 +81,8 @@ public final class Sandboxes {
     private final Policies policies;
     private final Networks networks;
     private final IdentityTokens identities;
+    private final Meter meter;
+    private final Quotas quotas;
     private final PreviewRoutes previews = new PreviewRoutes();
 
     /** Adopts or clears away whatever an earlier server left. */
@@ -115,10 +118,13 @@ public final class Sandboxes {
         this.archives = new SnapshotArchives(node, snapshots, workshop, builtIn, disks);
         this.images = new CustomImages(node, storage, builtIn, workshop, disks);
         this.drives = new Drives(node, storage.maxDriveSize(), disks, sessions::find);
-        this.lifecycle = new Lifecycle(node, sessions, snapshots, new Boot(node, networks, drives));
+        this.meter = new Meter(node);
+        this.quotas = new Quotas(node);
+        this.lifecycle = new Lifecycle(node, sessions, snapshots, new Boot(node, networks, drives), meter, quotas);
         this.changes = new SandboxChanges(node, lifecycle, sessions, policies, snapshots, images, drives);
         disks.recover();
         new Recovery(node, lifecycle, networks, sessions, snapshots).run();
+        meter.start();
         List.<Runnable>of(node.trails()::sweep, snapshots::expire, images::sweep)
                 .forEach(sweep -> node.timers().every(SWEEP_PERIOD, sweep));
     }
@@ -139,6 +145,14 @@ public final class Sandboxes {
         return images;
     }
 
+    public Meter meter() {
+        return meter;
+    }
+
+    public Quotas quotas() {
+        return quotas;
+    }
+
     public Limits limits() {
         return node.limits();
     }
@@ -157,13 +171,16 @@ public final class Sandboxes {
         return networks.send(project, policy, errand);
     }
 
-    public SandboxSettings defaults() {
-        int vcpus = Math.min(DEFAULT_VCPUS, node.limits().guest().vcpus());
+    public SandboxSettings defaults(Project project) {
+        int vcpus = Math.clamp(
+                quotas.plan(project).limit(Plan.Limit.VCPUS),
+                1,
+                Math.min(DEFAULT_VCPUS, node.limits().guest().vcpus()));
         return new SandboxSettings(
                 true,
                 vcpus,
                 vcpus * GuestLimits.MEGABYTES_PER_VCPU,
-                Math.min(DEFAULT_TIMEOUT.toMillis(), node.limits().maxTimeoutMillis()),
+                quotas.cap(project, DEFAULT_TIMEOUT).toMillis(),
                 Map.of(),
                 Map.of(),
                 SandboxSettings.NetworkMode.ALLOW_ALL);
@@ -282,6 +299,7 @@ public final class Sandboxes {
             running(current);
             Duration timeout = current.session().timeout().plus(extension);
             Checks.timeout("the extended timeout", timeout, node.limits());
+            quotas.checkSession(project, timeout);
             database.sessions()
                     .setTimeout(current.session().id(), timeout, node.clock().instant());
             lifecycle.scheduleTimeout(current.session().id());

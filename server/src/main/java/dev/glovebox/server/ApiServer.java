@@ -8,6 +8,7 @@ import dev.glovebox.sandboxes.Sandboxes;
 import dev.glovebox.workers.Workers;
 import io.javalin.Javalin;
 import io.javalin.compression.CompressionStrategy;
+import io.javalin.http.HandlerType;
 import java.io.IOException;
 import java.net.URI;
 import java.security.KeyStore;
@@ -67,23 +68,16 @@ public final class ApiServer {
             config.jetty.modifyServer(ApiServer::answerMalformedRequestsInJson);
             config.jetty.modifyServletContextHandler(
                     handler -> handler.insertHandler(new PreviewHandler(sandboxes, previews)));
-            for (String path : List.of("/.well-known/jwks", "/{issuer}/.well-known/jwks")) {
-                config.routes.get(
-                        path,
-                        context -> context.contentType("application/json")
-                                .result(sandboxes.identities().publicKeys()));
-            }
-
-            config.routes.get("/healthz", context -> {
-                boolean up = !sandboxes.isShuttingDown();
-                context.status(up ? 200 : 503)
-                        .contentType("application/json")
-                        .result(Wire.object()
-                                .put("status", up ? "ok" : "shutting_down")
-                                .toString());
-            });
-            Router router = new Router(config.routes, tokens, throttle);
+            Router router = new Router(config.routes, tokens, throttle, sandboxes.quotas(), site.region());
+            Metrics metrics = new Metrics(sandboxes.meter());
+            RequestLog.install(config, metrics, site.logsRequests());
+            metrics.register(router);
+            registerPublic(router, sandboxes);
+            AccountRoutes.register(router);
+            new UsageRoutes(sandboxes.meter(), site.prices(), clock).register(router);
+            new TerminalRoutes(sandboxes, tokens, throttle, previews).register(router, config);
             // Before the routes that take a name in the same place.
+            new FirstVersionRoutes(sandboxes, previews).register(router);
             new SnapshotRoutes(sandboxes).register(router);
             new DriveRoutes(sandboxes.drives()).register(router);
             new ImageRoutes(sandboxes.images()).register(router);
@@ -133,6 +127,32 @@ public final class ApiServer {
             LockSupport.parkNanos(Duration.ofMillis(10).toNanos());
         }
         javalin.stop();
+    }
+
+    private static void registerPublic(Router router, Sandboxes sandboxes) {
+        for (String path : List.of("/.well-known/jwks", "/{issuer}/.well-known/jwks")) {
+            router.addOpen(
+                    HandlerType.GET,
+                    path,
+                    context -> context.contentType("application/json")
+                            .result(sandboxes.identities().publicKeys()));
+        }
+        // Vercel's clients ask for the second before they open a terminal.
+        for (String path : List.of("/healthz", "/health")) {
+            router.addOpen(HandlerType.GET, path, context -> {
+                boolean up = !sandboxes.isShuttingDown();
+                context.status(up ? 200 : 503)
+                        .contentType("application/json")
+                        .result(Wire.object()
+                                .put("status", up ? "ok" : "shutting_down")
+                                .toString());
+            });
+        }
+        router.addOpen(
+                HandlerType.GET,
+                "/openapi.json",
+                context -> context.contentType("application/json")
+                        .result(OpenApi.document(router.routes()).toString()));
     }
 
     private static ServerConnector connector(

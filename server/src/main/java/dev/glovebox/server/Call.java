@@ -1,5 +1,6 @@
 package dev.glovebox.server;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -12,6 +13,7 @@ import io.javalin.http.Context;
 import jakarta.servlet.ServletException;
 import jakarta.servlet.http.HttpServlet;
 import jakarta.servlet.http.HttpServletResponse;
+import java.io.ByteArrayInputStream;
 import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -20,6 +22,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.eclipse.jetty.ee10.servlet.ServletContextRequest;
@@ -35,6 +38,8 @@ final class Call {
 
     private final Context context;
     private final Token token;
+    private byte @Nullable [] bodyBytes;
+    private BiConsumer<Integer, String> outcomeListener = (_, _) -> {};
 
     Call(Context context, Token token) {
         this.context = context;
@@ -48,8 +53,19 @@ final class Call {
         return token.project();
     }
 
+    Token token() {
+        return token;
+    }
+
+    /** Null for an operator, who sees every project. */
+    @Nullable
+    Project projectOrAll() {
+        return has(Scope.OPERATOR) ? null : project();
+    }
+
     boolean has(Scope scope) {
-        return token.scopes().isEmpty() || token.scopes().contains(scope.label());
+        return (token.scopes().isEmpty() && scope != Scope.OPERATOR)
+                || token.scopes().contains(scope.label());
     }
 
     void require(Scope scope) {
@@ -131,8 +147,39 @@ final class Call {
         }
     }
 
+    /** All that makes it the same request as another. */
+    String identity() throws IOException {
+        bodyBytes = bodyStream().readNBytes(Fields.MAX_BODY_BYTES + 1);
+        return String.join(
+                "\n",
+                token.id(),
+                context.method().name(),
+                context.path(),
+                String.valueOf(context.queryString()),
+                new String(bodyBytes, ISO_8859_1));
+    }
+
+    /** The listener is called once at most. */
+    void onOutcome(BiConsumer<Integer, String> listener) {
+        outcomeListener = listener;
+    }
+
+    /** Says that the request has taken effect, and what a repeat of it should be told. */
+    void outcome(int status, String json) {
+        BiConsumer<Integer, String> listener = outcomeListener;
+        outcomeListener = (_, _) -> {};
+        listener.accept(status, json);
+    }
+
+    void replay(int status, String json) {
+        context.header("Idempotent-Replayed", "true");
+        send(status, json);
+    }
+
     private InputStream bodyStream() throws IOException {
-        return context.req().getInputStream();
+        return bodyBytes != null
+                ? new ByteArrayInputStream(bodyBytes)
+                : context.req().getInputStream();
     }
 
     void reply(JsonNode json) {
@@ -140,9 +187,16 @@ final class Call {
     }
 
     void reply(int status, JsonNode json) {
-        context.status(status)
-                .contentType("application/json")
-                .result(json.toString().getBytes(UTF_8));
+        String text = (context.path().replaceFirst("^/api", "").startsWith(FirstVersionRoutes.ROOT)
+                        ? FirstVersionRoutes.translate(json)
+                        : json)
+                .toString();
+        outcome(status, text);
+        send(status, text);
+    }
+
+    private void send(int status, String json) {
+        context.status(status).contentType("application/json").result(json.getBytes(UTF_8));
     }
 
     void status(int status) {
@@ -151,6 +205,9 @@ final class Call {
 
     /** Lets a servlet answer, with one attribute added to the request. */
     void handOver(HttpServlet servlet, String attribute, Object value) throws IOException {
+        if (bodyBytes != null) {
+            throw Router.takesNoKey();
+        }
         context.req().setAttribute(attribute, value);
         try {
             servlet.service(context.req(), context.res());
@@ -178,7 +235,7 @@ final class Call {
         requireOwn("project", name, project().name());
     }
 
-    private static void requireOwn(String kind, String named, String own) {
+    static void requireOwn(String kind, String named, String own) {
         if (!named.equals(own)) {
             throw new ApiException(
                     ErrorCode.FORBIDDEN, "the token is for %s '%s', not '%s'".formatted(kind, own, named));

@@ -63,19 +63,20 @@ final class CommandRoutes {
             call.reply(Wire.of("command", Wire.command(command)));
             return;
         }
+        call.outcome(200, Wire.of("command", Wire.command(command)).toString());
         CommandStream stream = CommandStream.open(call);
         stream.command(command);
         // From here on a failure cuts the stream. An error status would make the client run the command again.
         stream.flush();
         try (CommandReader reader = commands.read(command.id(), logs)) {
-            relay(reader, stream);
+            relay(reader, stream, true);
             stream.command(commands.get(command.id()));
         }
     }
 
     private void logs(Call call) throws IOException, InterruptedException {
         try (CommandReader reader = commands(call).read(call.path("command"), true)) {
-            relay(reader, CommandStream.open(call));
+            relay(reader, CommandStream.open(call), call.query("follow").isEmpty() || call.queryFlag("follow"));
         }
     }
 
@@ -135,7 +136,8 @@ final class CommandRoutes {
         }
     }
 
-    private static void relay(CommandReader reader, CommandStream stream) throws IOException, InterruptedException {
+    private static void relay(CommandReader reader, CommandStream stream, boolean follow)
+            throws IOException, InterruptedException {
         Duration patience = Duration.ZERO;
         while (true) {
             switch (reader.next(patience)) {
@@ -144,6 +146,9 @@ final class CommandRoutes {
                     patience = Duration.ZERO;
                 }
                 case CommandReader.Silence _ -> {
+                    if (!follow) {
+                        return;
+                    }
                     if (!patience.isZero()) {
                         stream.keepAlive();
                     }

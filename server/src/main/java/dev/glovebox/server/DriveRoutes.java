@@ -76,7 +76,7 @@ final class DriveRoutes {
                 .put("id", drive.id())
                 .put("name", drive.name())
                 .put("projectId", drive.project().name())
-                .put("region", Wire.REGION)
+                .put("region", Wire.REGION.get())
                 .put("maxSizeBytes", drive.maxBytes());
         Wire.put(json, "createdAt", drive.createdAt());
         Wire.put(json, "updatedAt", drive.updatedAt());

@@ -30,6 +30,15 @@ final class PreviewAddresses {
         return requireNonNullElse(site.publicUrl(), listening.get());
     }
 
+    /** The start of a WebSocket's URL, for a client that reached the server under this name. */
+    String socket(String host) {
+        if (host.matches("(?i)(api\\.)?vercel\\.com")) {
+            return "wss://api.vercel.com";
+        }
+        return base().getScheme().replace("http", "ws") + "://"
+                + (site.publicUrl() == null && host.matches("[\\w.:\\[\\]-]+") ? host : base().getAuthority());
+    }
+
     ArrayNode routes(Previews previews) {
         ArrayNode routes = JsonNodeFactory.instance.arrayNode();
         for (Previews.Route route : previews.routes()) {

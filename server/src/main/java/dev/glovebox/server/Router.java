@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
+import dev.glovebox.sandboxes.Quotas;
 import dev.glovebox.sandboxes.audit.AuditTrail;
 import dev.glovebox.store.Token;
 import io.javalin.config.RoutesConfig;
@@ -14,6 +15,8 @@ import io.javalin.http.Context;
 import io.javalin.http.HandlerType;
 import io.javalin.http.HttpResponseException;
 import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
@@ -31,11 +34,22 @@ final class Router {
         void handle(Call call) throws IOException, InterruptedException;
     }
 
+    /**
+     * @param describedAs the path that this one is an alias of, or else itself
+     * @param scopes none if it needs no token
+     */
+    record Route(HandlerType method, String path, String describedAs, Set<Scope> scopes) {}
+
+    private final List<Route> added = new ArrayList<>();
+    private final Quotas quotas;
+    private final String region;
     private final RoutesConfig routes;
     private final Tokens tokens;
     private final Throttle throttle;
 
-    Router(RoutesConfig routes, Tokens tokens, Throttle throttle) {
+    Router(RoutesConfig routes, Tokens tokens, Throttle throttle, Quotas quotas, String region) {
+        this.quotas = quotas;
+        this.region = region;
         this.routes = routes;
         this.tokens = tokens;
         this.throttle = throttle;
@@ -60,13 +74,13 @@ final class Router {
         add(method, path, scopes, true, handler);
     }
 
-    /** For a route whose URL holds a secret in place of a token. */
+    /** For a route that is public, or whose URL holds a secret in place of a token. */
     void addOpen(HandlerType method, String path, io.javalin.http.Handler handler) {
-        routes.addHttpHandler(
-                method,
-                path,
-                context -> handler.handle(
-                        guarded(context).header("Content-Security-Policy", "sandbox; default-src 'none'")));
+        added.add(new Route(method, path, path, Set.of()));
+        routes.addHttpHandler(method, path, context -> {
+            RequestLog.matched(context, path);
+            handler.handle(guarded(context).header("Content-Security-Policy", "sandbox; default-src 'none'"));
+        });
     }
 
     /** For a route that streams its body. */
@@ -74,26 +88,55 @@ final class Router {
         add(HandlerType.POST, path, Set.of(scope), false, handler);
     }
 
+    List<Route> routes() {
+        return List.copyOf(added);
+    }
+
     private void add(HandlerType method, String path, Set<Scope> scopes, boolean holdsBody, Handler handler) {
-        // Clients differ in whether their base URL ends in /api.
-        for (String prefix : List.of("", "/api")) {
-            routes.addHttpHandler(method, prefix + path, context -> {
-                guarded(context);
-                try {
-                    Token token = tokens.verify(bearer(context));
-                    Call call = new Call(context, token);
-                    call.requireAny(scopes);
-                    try (var _ = throttle.admit(call.project(), holdsBody ? bodyBytes(context) : 0)) {
-                        ScopedValue.where(AuditTrail.CALLER, token.id()).call(() -> {
-                            handler.handle(call);
-                            return true;
-                        });
-                    }
-                } catch (IOException | RuntimeException e) {
-                    fail(context, e);
-                }
-            });
+        for (String alias : Stream.concat(Stream.of(path), FirstVersionRoutes.earlierPath(path).stream())
+                .toList()) {
+            added.add(new Route(method, alias, path, scopes));
+            // Clients differ in whether their base URL ends in /api.
+            for (String prefix : List.of("", "/api")) {
+                routes.addHttpHandler(
+                        method,
+                        prefix + alias,
+                        context -> ScopedValue.where(RequestLog.CURRENT, RequestLog.matched(guarded(context), alias))
+                                .where(Wire.REGION, region)
+                                .call(() -> serve(context, scopes, holdsBody, handler)));
+            }
         }
+    }
+
+    private boolean serve(Context context, Set<Scope> scopes, boolean holdsBody, Handler handler) {
+        try {
+            Token token = tokens.verify(bearer(context));
+            RequestLog.authenticated(context, token);
+            Call call = new Call(context, token);
+            call.requireAny(scopes);
+            String key = context.method().equals(HandlerType.GET) ? null : context.header("Idempotency-Key");
+            if (key != null && !holdsBody) {
+                throw takesNoKey();
+            }
+            try (var _ =
+                    throttle.admit(call.project(), holdsBody ? bodyBytes(context) : 0, quotas.plan(call.project()))) {
+                return ScopedValue.where(AuditTrail.CALLER, token.id()).call(() -> {
+                    if (key == null) {
+                        handler.handle(call);
+                    } else {
+                        tokens.idempotency().handle(call, key, handler);
+                    }
+                    return true;
+                });
+            }
+        } catch (Exception e) {
+            fail(context, e);
+            return false;
+        }
+    }
+
+    static ApiException takesNoKey() {
+        return new ApiException(ErrorCode.UNSUPPORTED, "Idempotency-Key is not supported on uploads, or on MCP");
     }
 
     static JsonNode envelope(String code, String message) {
@@ -138,11 +181,14 @@ final class Router {
                                 : new ApiException(
                                         ErrorCode.INTERNAL_ERROR, "the server failed; its log has the cause");
         if (failure.code() == ErrorCode.INTERNAL_ERROR) {
-            LOG.error("{} {} failed", context.method(), context.endpoint().path, cause);
+            LOG.error("a request failed", cause);
         }
         switch (failure.code()) {
             case UNAUTHORIZED -> context.header("WWW-Authenticate", "Bearer");
-            case RATE_LIMITED -> context.header("Retry-After", "1");
+            case RATE_LIMITED ->
+                context.header(
+                        "Retry-After",
+                        Long.toString(failure.retryAfter().orElse(Duration.ZERO).toSeconds() + 1));
             // Clients wait and retry only if it is 20 or less, and a full host should be reported at once.
             case HOST_FULL -> context.header("Retry-After", "30");
             default -> {}
@@ -172,9 +218,10 @@ final class Router {
                     DRIVE_NOT_INITIALIZED,
                     FILE_ERROR -> 400;
             case UNAUTHORIZED -> 401;
+            case PLAN_LIMIT -> 402;
             case FORBIDDEN -> 403;
             case NOT_FOUND, FILE_NOT_FOUND -> 404;
-            case SANDBOX_ALREADY_EXISTS, DRIVE_ALREADY_EXISTS, DRIVE_ATTACHED, CONFLICT -> 409;
+            case SANDBOX_ALREADY_EXISTS, DRIVE_ALREADY_EXISTS, DRIVE_ATTACHED, CONFLICT, OUTCOME_UNKNOWN -> 409;
             case SANDBOX_STOPPED, SNAPSHOT_NOT_FOUND -> 410;
             case TOO_LARGE -> 413;
             case SANDBOX_START_FAILED,

@@ -2,7 +2,6 @@ package dev.glovebox.server;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.glovebox.workers.Caller;
 import dev.glovebox.workers.Failure;
@@ -31,7 +30,7 @@ final class RunReply {
     Caller caller(@Nullable String user) {
         return call.caller(user, text -> {
             if (streams) {
-                send(Wire.object().put("log", text));
+                send(Wire.object().put("log", text).toString());
             }
         });
     }
@@ -44,19 +43,19 @@ final class RunReply {
 
     /** It has been written when this returns. */
     void finish(ObjectNode outcome) throws IOException {
+        int status = streams || !outcome.has("error")
+                ? 200
+                : outcome.at("/error/code").asText().equals(Failure.Code.INVALID_INPUT.label()) ? 400 : 422;
+        String json = outcome.toString();
+        call.outcome(status, json);
         if (!streams) {
-            call.status(
-                    !outcome.has("error")
-                            ? 200
-                            : outcome.at("/error/code").asText().equals(Failure.Code.INVALID_INPUT.label())
-                                    ? 400
-                                    : 422);
+            call.status(status);
         }
-        send(outcome);
+        send(json);
     }
 
     /** A run goes on, and is recorded, when its caller has gone. */
-    private void send(JsonNode line) {
+    private void send(String line) {
         try {
             if (!gone) {
                 out = out != null ? out : call.stream(streams ? LINES : "application/json");

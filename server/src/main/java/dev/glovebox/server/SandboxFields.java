@@ -25,7 +25,7 @@ final class SandboxFields {
             "credentials",
             "broker them with a transform rule in networkPolicy",
             "failoverRegions",
-            "this server is the one region " + Wire.REGION,
+            "this server is one region",
             "expiryNotificationLeadTime",
             "this server sends no webhooks"));
 
@@ -64,8 +64,9 @@ final class SandboxFields {
     }
 
     static void requireOwnRegion(Fields body) {
-        if (!body.text("region").orElse(Wire.REGION).equals(Wire.REGION)) {
-            throw body.unsupported("region", "this server is the one region " + Wire.REGION);
+        String own = Wire.REGION.get();
+        if (!body.text("region").orElse(own).equals(own)) {
+            throw body.unsupported("region", "this server is the one region " + own);
         }
     }
 

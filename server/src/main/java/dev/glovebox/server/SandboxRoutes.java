@@ -8,7 +8,6 @@ import static io.javalin.http.HandlerType.POST;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.glovebox.machine.ImageName;
 import dev.glovebox.sandboxes.ApiException;
-import dev.glovebox.sandboxes.ErrorCode;
 import dev.glovebox.sandboxes.Sandboxes;
 import dev.glovebox.store.SandboxTable;
 import dev.glovebox.store.Status;
@@ -34,7 +33,7 @@ final class SandboxRoutes {
 
     void register(Router router) {
         // Before the routes that take a name in the same place.
-        registerUnsupported(router);
+
         router.add(GET, "/v2/sandboxes/sessions", Scope.READ, this::listSessions);
 
         router.add(POST, "/v2/sandboxes", Scope.MANAGE, call -> create(call, ImageName.RUNTIME_NODE_24));
@@ -68,20 +67,10 @@ final class SandboxRoutes {
         return sandboxes.session(call.project(), call.path("session"));
     }
 
-    private static void registerUnsupported(Router router) {
-        Map<String, List<String>> features = Map.of(
-                "interactive shells", List.of(SESSION + "/interactive"),
-                "the v1 API of @vercel/sandbox 1.x", List.of("/v1/sandboxes", "/v1/sandboxes/*"));
-        features.forEach((feature, paths) -> paths.forEach(path -> List.of(GET, POST, DELETE)
-                .forEach(method -> router.add(method, path, Scope.READ, _ -> {
-                    throw new ApiException(ErrorCode.UNSUPPORTED, "this server does not support " + feature);
-                }))));
-    }
-
     private void create(Call call, ImageName defaultImage) throws IOException {
         Fields body = call.body();
-        call.reply(sandboxAndSession(
-                sandboxes.create(call.project(), SandboxFields.create(body, defaultImage, sandboxes.defaults()))));
+        call.reply(sandboxAndSession(sandboxes.create(
+                call.project(), SandboxFields.create(body, defaultImage, sandboxes.defaults(call.project())))));
     }
 
     private void fork(Call call) throws IOException {

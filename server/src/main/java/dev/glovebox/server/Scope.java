@@ -22,7 +22,9 @@ public enum Scope {
     /** Set workers' network policies. */
     POLICY,
     /** Set workers' variables, secrets and OAuth connections, and say where each may go. */
-    SECRETS;
+    SECRETS,
+    /** See every project's usage and the server's metrics. Only a token that names it has it. */
+    OPERATOR;
 
     /** Any of these may see which workers there are. */
     static final Set<Scope> OF_WORKERS = Collections.unmodifiableSet(EnumSet.of(READ, CALL, DEPLOY, POLICY, SECRETS));

@@ -4,7 +4,7 @@ import java.net.URI;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The names under which this server is known.
+ * How this server presents itself.
  *
  * @param publicUrl null if it is reached at the address that it listens on
  * @param identityIssuer null for that URL
@@ -14,6 +14,9 @@ public record Site(
         String previewDomain,
         @Nullable URI publicUrl,
         @Nullable String identityIssuer,
-        boolean privatePreviews) {
-    public static final Site LOCAL = new Site("localhost", null, null, false);
+        boolean privatePreviews,
+        String region,
+        Prices prices,
+        boolean logsRequests) {
+    public static final Site LOCAL = new Site("localhost", null, null, false, "iad1", Prices.USUAL, false);
 }

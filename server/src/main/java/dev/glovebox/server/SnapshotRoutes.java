@@ -63,11 +63,13 @@ final class SnapshotRoutes {
         ObjectNode json = Wire.object()
                 .put("id", snapshot.id())
                 .put("sourceSessionId", snapshot.sessionId())
-                .put("region", Wire.REGION)
+                // As version 1 of the JavaScript client calls it.
+                .put("sourceSandboxId", snapshot.sessionId())
+                .put("region", Wire.REGION.get())
                 .put("status", snapshot.deleted() ? "deleted" : "created")
                 .put("sizeBytes", snapshot.bytes())
                 .put("creationMethod", snapshot.manual() ? "manual" : "automatic");
-        json.putArray("regions").add(Wire.REGION);
+        json.putArray("regions").add(Wire.REGION.get());
         Wire.put(json, "parentId", snapshot.parentId());
         Wire.put(json, "createdAt", snapshot.createdAt());
         Wire.put(json, "updatedAt", snapshot.updatedAt());

@@ -2,7 +2,9 @@ package dev.glovebox.server;
 
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
+import dev.glovebox.store.Plan;
 import dev.glovebox.store.Project;
+import java.time.Duration;
 import java.time.InstantSource;
 import java.util.HashMap;
 import java.util.Map;
@@ -33,7 +35,11 @@ final class Throttle {
         this.clock = clock;
     }
 
-    synchronized Permit admit(Project project, long bodyBytes) {
+    Permit admit(Project project, long bodyBytes) {
+        return admit(project, bodyBytes, Plan.NONE);
+    }
+
+    synchronized Permit admit(Project project, long bodyBytes, Plan plan) {
         Usage usage = usages.computeIfAbsent(project, _ -> new Usage());
         long minute = clock.millis() / 60_000;
         long cost = heapBytes(Math.max(bodyBytes, 0));
@@ -41,12 +47,18 @@ final class Throttle {
             usage.minute = minute;
             usage.requests = 0;
         }
-        if (usage.requests >= REQUESTS_PER_MINUTE) {
+        long allowed = Math.min(REQUESTS_PER_MINUTE, plan.limit(Plan.Limit.REQUESTS_PER_MINUTE));
+        if (usage.requests >= allowed) {
             throw new ApiException(
-                    ErrorCode.RATE_LIMITED, "a project may make at most " + REQUESTS_PER_MINUTE + " requests a minute");
+                    ErrorCode.RATE_LIMITED,
+                    "this project may make at most " + allowed + " requests a minute"
+                            + (allowed < REQUESTS_PER_MINUTE
+                                    ? " (requests-per-minute in its plan, " + plan.name() + ")"
+                                    : ""),
+                    Duration.ofMillis(60_000 - clock.millis() % 60_000));
         }
         // Webhooks' senders need no token, and get less.
-        long most = project.principal().equals(project) ? BYTES_IN_PROGRESS : BYTES_IN_PROGRESS / 4;
+        long most = project.isAnnex() ? BYTES_IN_PROGRESS / 4 : BYTES_IN_PROGRESS;
         if (usage.bytes + cost > most) {
             throw new ApiException(
                     ErrorCode.RATE_LIMITED,

@@ -39,16 +39,31 @@ public final class Tokens {
     /** The clients want an expiry, and try to renew through Vercel when it is near. */
     private static final Duration FOR_EVER = Duration.ofDays(100 * 365);
 
+    private static final Duration TICKET_LIFETIME = Duration.ofMinutes(2);
+    private static final String TICKET = "ticket v1";
+    /** The claim in which {@code glovebox env} puts a provider's token, inside one that Vercel's clients can read. */
+    private static final String WRAPPED = "glovebox_token";
+
+    record Ticket(Project project, String tokenId, String sessionId) {}
+
+    private final @Nullable Oidc oidc;
+    private final Idempotency idempotency;
     private final TokenTable table;
     private final InstantSource clock;
     private final MasterKey masterKey;
     private final byte[] key;
 
     public Tokens(Database database, Path directory, InstantSource clock) throws IOException {
+        this(database, directory, clock, null);
+    }
+
+    public Tokens(Database database, Path directory, InstantSource clock, @Nullable Oidc oidc) throws IOException {
+        this.oidc = oidc;
         this.table = database.tokens();
         this.clock = clock;
         this.masterKey = MasterKey.in(directory);
         this.key = masterKey.derive("tokens v1");
+        this.idempotency = new Idempotency(database, masterKey, clock);
     }
 
     /** @param scopes empty for all of the project's rights */
@@ -98,7 +113,41 @@ public final class Tokens {
         return new Secret(HexFormat.of().formatHex(masterKey.derive("preview v1 " + subdomain)));
     }
 
+    Idempotency idempotency() {
+        return idempotency;
+    }
+
+    Secret ticket(Token token, String sessionId) {
+        return new Secret(masterKey
+                .seal(
+                        TICKET,
+                        String.join(
+                                " ",
+                                Long.toString(
+                                        clock.instant().plus(TICKET_LIFETIME).toEpochMilli()),
+                                token.project().team(),
+                                token.project().name(),
+                                sessionId,
+                                token.id()))
+                .replace('+', '-')
+                .replace('/', '_')
+                .replace("=", ""));
+    }
+
+    Ticket redeem(String text) {
+        return masterKey
+                .open(TICKET, text.replace('-', '+').replace('_', '/'))
+                .map(opened -> opened.split(" ", 5))
+                .filter(parts -> Long.parseLong(parts[0]) > clock.millis())
+                .map(parts -> new Ticket(new Project(parts[1], parts[2]), parts[4], parts[3]))
+                .orElseThrow(() -> refusal("is not one for a terminal, or has expired"));
+    }
+
     Token verify(String text) {
+        Optional<Token> provided = provided(text);
+        if (provided.isPresent()) {
+            return provided.get();
+        }
         Token token = signedId(text).flatMap(table::find).orElseThrow(() -> refusal("was not issued by this server"));
         if (token.revokedAt() != null) {
             throw refusal("was revoked");
@@ -121,7 +170,26 @@ public final class Tokens {
         }
     }
 
-    private static ApiException refusal(String reason) {
+    /** Empty unless it is of the kind that a provider signs. A wrapper proves nothing, and is not checked. */
+    private Optional<Token> provided(String text) {
+        try {
+            if (oidc == null) {
+                return Optional.empty();
+            }
+            SignedJWT jwt = SignedJWT.parse(text);
+            String inner = jwt.getJWTClaimsSet().getStringClaim(WRAPPED);
+            jwt = inner == null ? jwt : SignedJWT.parse(inner);
+            return jwt.getHeader().getAlgorithm().equals(JWSAlgorithm.HS256)
+                    ? Optional.empty()
+                    : Optional.of(oidc.verify(jwt));
+        } catch (ApiException e) {
+            throw e;
+        } catch (ParseException | RuntimeException e) {
+            return Optional.empty();
+        }
+    }
+
+    static ApiException refusal(String reason) {
         return new ApiException(ErrorCode.UNAUTHORIZED, "the token " + reason);
     }
 }

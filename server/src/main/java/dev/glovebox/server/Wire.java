@@ -22,7 +22,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Vercel's response shapes. An absent value is left out, because the JavaScript client rejects null. */
 final class Wire {
-    static final String REGION = "iad1";
+    /** The server's, for the request in progress. */
+    static final ScopedValue<String> REGION = ScopedValue.newInstance();
 
     private Wire() {}
 
@@ -51,6 +52,8 @@ final class Wire {
                 .put("timeout", settings.timeoutMillis())
                 .put("totalActiveCpuDurationMs", sandbox.totalCpu().toMillis())
                 .put("totalDurationMs", sandbox.totalDuration().toMillis())
+                .put("totalIngressBytes", sandbox.totalTraffic().ingress())
+                .put("totalEgressBytes", sandbox.totalTraffic().egress())
                 .put(
                         ImageName.find(sandbox.image())
                                         .filter(ImageName::isRuntime)
@@ -103,6 +106,9 @@ final class Wire {
         }
         if (session.cpu() != null) {
             json.put("activeCpuDurationMs", session.cpu().toMillis());
+            json.putObject("networkTransfer")
+                    .put("ingress", session.traffic().ingress())
+                    .put("egress", session.traffic().egress());
         }
         return withNotice(json, session.notice());
     }
@@ -111,7 +117,9 @@ final class Wire {
         ObjectNode json = object().put("id", command.id())
                 .put("name", command.program())
                 .put("cwd", command.directory())
-                .put("sessionId", command.sessionId());
+                .put("sessionId", command.sessionId())
+                // As version 1 of the JavaScript client calls it.
+                .put("sandboxId", command.sessionId());
         command.arguments().forEach(json.putArray("args")::add);
         put(json, "startedAt", command.startedAt());
         Command.Outcome outcome = command.outcome();
@@ -127,7 +135,7 @@ final class Wire {
     }
 
     private static ObjectNode shared(Sandboxes.View view) {
-        return object().put("region", REGION)
+        return object().put("region", REGION.get())
                 .put("cwd", view.sandbox().directory())
                 .set("networkPolicy", PolicyWire.of(view.policy()));
     }

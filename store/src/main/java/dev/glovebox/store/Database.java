@@ -139,6 +139,18 @@ public final class Database implements AutoCloseable {
         return new DeliveryTable(this);
     }
 
+    public UsageTable usage() {
+        return new UsageTable(this);
+    }
+
+    public PlanTable plans() {
+        return new PlanTable(this);
+    }
+
+    public IdempotencyTable idempotencyKeys() {
+        return new IdempotencyTable(this);
+    }
+
     /** Makes several changes, to any tables, as one. */
     public void atomically(Runnable changes) {
         change(connection -> connection.useTransaction(_ -> changes.run()));

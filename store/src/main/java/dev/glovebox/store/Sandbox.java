@@ -25,7 +25,8 @@ public record Sandbox(
         Instant updatedAt,
         Instant statusUpdatedAt,
         Duration totalCpu,
-        Duration totalDuration) {
+        Duration totalDuration,
+        Traffic totalTraffic) {
     public String image() {
         return base.reference();
     }

@@ -72,6 +72,20 @@ public record SandboxSettings(
                 storage);
     }
 
+    public SandboxSettings withTags(Map<String, String> other) {
+        return new SandboxSettings(
+                persistent,
+                vcpus,
+                memoryMegabytes,
+                timeoutMillis,
+                environment,
+                other,
+                network,
+                sealedPolicy,
+                previews,
+                storage);
+    }
+
     public SandboxSettings withPreviews(Previews other) {
         return new SandboxSettings(
                 persistent,

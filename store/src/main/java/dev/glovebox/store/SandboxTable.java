@@ -160,14 +160,6 @@ public final class SandboxTable {
         return one("SELECT * FROM sandboxes WHERE id = ? AND deleting", id).isPresent();
     }
 
-    public void addUsage(String id, Duration cpu, Duration duration) {
-        database.change(handle -> handle.execute(
-                "UPDATE sandboxes SET total_cpu = total_cpu + ?, total_duration = total_duration + ? WHERE id = ?",
-                cpu.toMillis(),
-                duration.toMillis(),
-                id));
-    }
-
     public void markDeleting(String id) {
         database.change(handle -> handle.execute("UPDATE sandboxes SET deleting = TRUE WHERE id = ?", id));
     }
@@ -201,6 +193,7 @@ public final class SandboxTable {
                 Columns.instant(row, "updated_at"),
                 Columns.instant(row, "status_updated_at"),
                 Duration.ofMillis(row.getLong("total_cpu")),
-                Duration.ofMillis(row.getLong("total_duration")));
+                Duration.ofMillis(row.getLong("total_duration")),
+                new Traffic(row.getLong("total_ingress"), row.getLong("total_egress")));
     }
 }

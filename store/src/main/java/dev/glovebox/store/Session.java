@@ -28,7 +28,8 @@ public record Session(
         @Nullable Instant stoppedAt,
         @Nullable StopReason stopReason,
         @Nullable Notice notice,
-        @Nullable Duration cpu) {
+        @Nullable Duration cpu,
+        Traffic traffic) {
     public Instant deadline() {
         return requireNonNullElse(startedAt, createdAt).plus(timeout);
     }

@@ -53,6 +53,17 @@ public final class SessionTable {
                         .list());
     }
 
+    /** Its workers' included. */
+    public int countUnfinished(Project project) {
+        return database.select(
+                        (row, _) -> row.getInt(1),
+                        "SELECT count(*) FROM sessions WHERE team = ? AND project IN (?, ?) AND stopped_at IS NULL",
+                        project.team(),
+                        project.name(),
+                        project.annex().name())
+                .getFirst();
+    }
+
     /** @param sandboxId null for those of all the project's sandboxes */
     public Page<Session> list(Project project, @Nullable String sandboxId, Page.Request request) {
         String sql = "SELECT * FROM sessions WHERE team = :team AND project = :project"
@@ -99,14 +110,13 @@ public final class SessionTable {
                 Map.of("reason", reason.name()));
     }
 
-    public void markEnded(
-            String id, Status status, StopReason reason, @Nullable Notice notice, Duration cpu, Instant now) {
+    public void markEnded(String id, Status status, StopReason reason, @Nullable Notice notice, Instant now) {
         Map<String, @Nullable Object> values = new HashMap<>(Columns.bindings(notice));
-        values.putAll(Map.of("status", status.name(), "reason", reason.name(), "cpu", cpu.toMillis()));
+        values.putAll(Map.of("status", status.name(), "reason", reason.name()));
         update(
                 id,
                 now,
-                "status = :status, stopped_at = :now, stop_reason = :reason, limit_name = :limit, note = :note, cpu = :cpu, agent_key = '', authority = NULL",
+                "status = :status, stopped_at = :now, stop_reason = :reason, limit_name = :limit, note = :note, agent_key = '', authority = NULL",
                 values);
     }
 
@@ -142,6 +152,7 @@ public final class SessionTable {
                 Columns.optionalInstant(row, "stopped_at"),
                 reason == null ? null : StopReason.valueOf(reason),
                 Columns.notice(row),
-                Columns.optionalDuration(row, "cpu"));
+                Columns.optionalDuration(row, "cpu"),
+                new Traffic(row.getLong("ingress"), row.getLong("egress")));
     }
 }

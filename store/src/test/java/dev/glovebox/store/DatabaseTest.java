@@ -110,6 +110,7 @@ VALUES ('box_one', 'team', 'project', 'one', 'image', 'image-1', '/', ?, 'sbx_1'
                 now,
                 now,
                 Duration.ZERO,
-                Duration.ZERO);
+                Duration.ZERO,
+                Traffic.NONE);
     }
 }

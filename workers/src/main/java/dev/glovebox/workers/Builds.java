@@ -125,7 +125,7 @@ public final class Builds {
 
     /** With no variable, and no network but the registry. Returns the snapshot's id. */
     private String compile(Run run, RunLog log) throws IOException, InterruptedException {
-        Sandboxes.View sandbox = launcher.boot(run.project(), run.id(), null, registryOnly(), LONGEST_BUILD);
+        Sandboxes.View sandbox = launcher.boot(run, run.id(), null, registryOnly(), LONGEST_BUILD);
         GuestFiles files = platform.sandboxes().files(sandbox);
         try (InputStream source = sources.open(run.id())) {
             files.makeDirectory("/", Launcher.WORKER, true);
@@ -171,8 +171,8 @@ public final class Builds {
     /** In a fork that is thrown away, since importing the worker needs its variables. */
     private Manifest extract(Worker worker, Run run, String snapshotId, RunLog log)
             throws IOException, InterruptedException {
-        Sandboxes.View fork = launcher.boot(
-                run.project(), run.id() + RunHistory.FORK, snapshotId, NetworkPolicy.DENY_ALL, LONGEST_IMPORT);
+        Sandboxes.View fork =
+                launcher.boot(run, run.id() + RunHistory.FORK, snapshotId, NetworkPolicy.DENY_ALL, LONGEST_IMPORT);
         List<Runnable> held = new ArrayList<>();
         try {
             return ManifestReader.read(launcher.launch(

@@ -195,7 +195,7 @@ public final class Computers {
                 if (e.code() != ErrorCode.NOT_FOUND) {
                     throw e;
                 }
-                SandboxSettings usual = sandboxes.defaults();
+                SandboxSettings usual = sandboxes.defaults(project);
                 view = sandboxes.create(
                         project,
                         new NewSandbox(
@@ -204,12 +204,18 @@ public final class Computers {
                                 null,
                                 null,
                                 SandboxSettings.plain(
-                                        true, usual.vcpus(), usual.memoryMegabytes(), allowed(IDLE), LATEST_ONLY),
+                                        true,
+                                        usual.vcpus(),
+                                        usual.memoryMegabytes(),
+                                        sandboxes.quotas().cap(project, IDLE),
+                                        LATEST_ONLY),
                                 null));
             }
             Duration wanted = Duration.between(
                     view.session().deadline(), platform.now().plus(work).plus(IDLE));
-            Duration more = allowed(view.session().timeout().plus(wanted))
+            Duration more = sandboxes
+                    .quotas()
+                    .cap(project, view.session().timeout().plus(wanted))
                     .minus(view.session().timeout());
             return more.toSeconds() > 0 ? sandboxes.extendTimeout(view, more) : view;
         }

@@ -17,8 +17,10 @@ import dev.glovebox.sandboxes.Sandboxes;
 import dev.glovebox.store.Command;
 import dev.glovebox.store.Ids;
 import dev.glovebox.store.Project;
+import dev.glovebox.store.Run;
 import dev.glovebox.store.SandboxSettings;
 import dev.glovebox.store.Storage;
+import dev.glovebox.store.UsageTable;
 import java.io.BufferedInputStream;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -62,11 +64,16 @@ final class Launcher {
     }
 
     /** Its caller has a record from which the sandbox will be deleted. */
-    Sandboxes.View boot(
-            Project project, String name, @Nullable String snapshotId, NetworkPolicy policy, Duration limit) {
-        int vcpus = snapshotId == null ? sandboxes.defaults().vcpus() : 1;
+    Sandboxes.View boot(Run run, String name, @Nullable String snapshotId, NetworkPolicy policy, Duration limit) {
+        Project project = run.project();
+        int vcpus = snapshotId == null ? sandboxes.defaults(project).vcpus() : 1;
         SandboxSettings settings = SandboxSettings.plain(
-                false, vcpus, vcpus * GuestLimits.MEGABYTES_PER_VCPU, allowed(limit.plus(GRACE)), Storage.DEFAULT);
+                        false,
+                        vcpus,
+                        vcpus * GuestLimits.MEGABYTES_PER_VCPU,
+                        sandboxes.quotas().cap(project, limit.plus(GRACE)),
+                        Storage.DEFAULT)
+                .withTags(Map.of(UsageTable.WORKER_TAG, run.worker()));
         try {
             return sandboxes.create(
                     project.annex(),

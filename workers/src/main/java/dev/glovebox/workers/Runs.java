@@ -128,8 +128,8 @@ public final class Runs {
                 brokering.forRun(call.deployment(), call.caller().user(), limit);
         access.notes().forEach(log::say);
         notes.addAll(access.notes());
-        Sandboxes.View sandbox = launcher.boot(
-                worker.project(), run.id(), call.deployment().version().snapshotId(), access.policy(), limit);
+        Sandboxes.View sandbox =
+                launcher.boot(run, run.id(), call.deployment().version().snapshotId(), access.policy(), limit);
         try {
             int maxBytes = call.capability() instanceof Capability.Sync ? MAX_PAGE_BYTES : MAX_RESULT_BYTES;
             return launcher.launch(

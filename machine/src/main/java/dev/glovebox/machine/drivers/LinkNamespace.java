@@ -3,6 +3,7 @@ package dev.glovebox.machine.drivers;
 import dev.glovebox.machine.Isolation;
 import dev.glovebox.machine.LinkSocket;
 import dev.glovebox.machine.linux.Descriptor;
+import dev.glovebox.machine.linux.Namespaces;
 import dev.glovebox.machine.linux.Program;
 import dev.glovebox.machine.linux.Sockets;
 import java.io.IOException;
@@ -10,6 +11,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 
 /**
  * Wires up the calling thread's network namespace, in which a guest's link ends. It has no uplink: a packet can go
@@ -67,6 +69,8 @@ public final class LinkNamespace {
             }
             """;
 
+    public record Bytes(long toGuest, long fromGuest) {}
+
     private LinkNamespace() {}
 
     public static String agentAddress(Isolation isolation) {
@@ -105,6 +109,18 @@ public final class LinkNamespace {
             case DATAGRAMS -> Sockets.transparentDatagrams(network, address);
             case PACKETS -> Sockets.rawTcp(network, HELD_SYN_MARK);
         };
+    }
+
+    /** As the host's ends of the links have counted them. */
+    public static Bytes bytes(Descriptor network) throws IOException {
+        List<String[]> links =
+                Namespaces.within(network, () -> Files.readAllLines(Path.of("/proc/thread-self/net/dev"))).stream()
+                        .map(line -> line.strip().split("[:\\s]+", -1))
+                        .filter(fields -> fields[0].matches("link\\d"))
+                        .toList();
+        return new Bytes(
+                links.stream().mapToLong(fields -> Long.parseLong(fields[9])).sum(),
+                links.stream().mapToLong(fields -> Long.parseLong(fields[1])).sum());
     }
 
     private static void tune() throws IOException {

@@ -85,6 +85,10 @@ final class Disks {
                 Host.allocatedBytes(pool.path(toId, done.or(() -> from).orElseThrow())));
     }
 
+    long bytes(String id) throws IOException, MachineException {
+        return Host.allocatedBytes(pool.path(id, pool.writerOf(checked(id)).orElseThrow(Disks::missing)));
+    }
+
     void delete(String id) throws IOException {
         pool.delete(unused(id));
     }

@@ -8,6 +8,7 @@ import dev.glovebox.machine.DataSize;
 import dev.glovebox.machine.GuestEnding;
 import dev.glovebox.machine.GuestSpec;
 import dev.glovebox.machine.GuestStatus;
+import dev.glovebox.machine.GuestUsage;
 import dev.glovebox.machine.Isolation;
 import dev.glovebox.machine.LinkSocket;
 import dev.glovebox.machine.MachineException;
@@ -45,6 +46,9 @@ import org.jspecify.annotations.Nullable;
 final class Guest {
     private static final int FORMAT = 1;
     private static final int CONSOLE_BYTES = 2000;
+    /** It has a timer of its own that ticks every millisecond. */
+    private static final int GVISOR_IDLE_PERCENT = 2;
+
     private static final Duration KILL_DEADLINE = Duration.ofMinutes(1);
     private static final String RECORD_FILE = "guest.json";
 
@@ -182,6 +186,19 @@ final class Guest {
         return cause() == null ? GuestStatus.RUNNING : GuestStatus.OVER_LIMIT;
     }
 
+    synchronized GuestUsage usage() throws IOException {
+        if (stopped || !saved.cgroup().exists()) {
+            return GuestUsage.GONE;
+        }
+        LinkNamespace.Bytes bytes = network == null ? new LinkNamespace.Bytes(0, 0) : LinkNamespace.bytes(network);
+        return new GuestUsage(
+                isRunning(),
+                saved.cgroup().cpuMillis(),
+                saved.isolation().isMicroVm() ? 0 : GVISOR_IDLE_PERCENT,
+                bytes.toGuest(),
+                bytes.fromGuest());
+    }
+
     private synchronized boolean isRunning() throws IOException {
         return runtime != null && !runtime.awaitExit(Duration.ZERO);
     }
@@ -209,7 +226,7 @@ final class Guest {
         Cgroup cgroup = saved.cgroup();
         cancelWatch.run();
         if (stopped) {
-            return new GuestEnding(0, null, "");
+            return new GuestEnding(null, "");
         }
         GuestEnding.Cause cause = cause();
         if (runtime != null) {
@@ -222,9 +239,10 @@ final class Guest {
             throw new IOException("its processes do not end");
         }
 
-        GuestEnding ending = new GuestEnding(cgroup.exists() ? cgroup.cpuMillis() : 0, cause, consoleEnd());
+        GuestEnding ending = new GuestEnding(cause, consoleEnd());
         Stream.of(network, console).filter(Objects::nonNull).forEach(Descriptor::close);
         console = null;
+        network = null;
         if (!Host.await(KILL_DEADLINE, cgroup::tryRemove)) {
             throw new IOException("its cgroup is still in use");
         }

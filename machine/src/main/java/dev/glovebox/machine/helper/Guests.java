@@ -7,6 +7,7 @@ import dev.glovebox.machine.GuestEnding;
 import dev.glovebox.machine.GuestLimits;
 import dev.glovebox.machine.GuestSpec;
 import dev.glovebox.machine.GuestStatus;
+import dev.glovebox.machine.GuestUsage;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.machine.cgroups.Cgroup;
 import dev.glovebox.machine.cgroups.Cgroups;
@@ -174,10 +175,15 @@ final class Guests implements AutoCloseable {
         return guest == null ? GuestStatus.ENDED : guest.status();
     }
 
+    GuestUsage usage(String id) throws IOException {
+        Guest guest = guests.get(id);
+        return guest == null ? GuestUsage.GONE : guest.usage();
+    }
+
     GuestEnding stop(String id) throws IOException {
         Guest guest = guests.get(id);
         if (guest == null) {
-            return new GuestEnding(0, null, "");
+            return new GuestEnding(null, "");
         }
         GuestEnding ending = guest.stop();
         disks.release(guest.spec());

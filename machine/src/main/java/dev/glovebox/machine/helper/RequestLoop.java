@@ -90,6 +90,9 @@ final class RequestLoop {
                     yield Reply.DONE;
                 }
                 case Request.Inspect(String guestId) -> Reply.of(guests.inspect(guestId));
+                case Request.Measure(String guestId) -> Reply.of(guests.usage(guestId));
+                case Request.MeasureDisk(String diskId) ->
+                    Reply.of(Long.toString(guests.disks().bytes(diskId)));
                 case Request.Stop(String guestId) -> Reply.of(guests.stop(guestId));
                 case Request.CreateDisk(String diskId, DataSize size, int uid, int gid) -> {
                     guests.disks().create(diskId, size, uid, gid);

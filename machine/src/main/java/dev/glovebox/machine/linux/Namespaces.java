@@ -1,5 +1,6 @@
 package dev.glovebox.machine.linux;
 
+import java.io.IOException;
 import java.nio.file.Path;
 
 /** Moves the calling platform thread between namespaces. */
@@ -23,12 +24,18 @@ public final class Namespaces {
     }
 
     /** An IPv4 socket that belongs to the namespace for good, whoever holds it. */
-    static Descriptor openSocket(Descriptor network, int type, int protocol) throws ErrnoException {
+    static Descriptor openSocket(Descriptor network, int type, int protocol) throws IOException {
+        return within(
+                network,
+                () -> new Descriptor(
+                        Libc.call("open a socket", "socket", AF_INET, type | Descriptor.CLOSE_ON_EXEC, protocol)));
+    }
+
+    public static <T> T within(Descriptor network, Stage.Task<T> task) throws IOException {
         try (Descriptor home = Descriptor.open(OWN_NETWORK, Descriptor.READ)) {
             Libc.call("enter a network namespace", "setns", network, CLONE_NEWNET);
             try {
-                return new Descriptor(
-                        Libc.call("open a socket", "socket", AF_INET, type | Descriptor.CLOSE_ON_EXEC, protocol));
+                return task.run();
             } finally {
                 Libc.call("leave a network namespace", "setns", home, CLONE_NEWNET);
             }

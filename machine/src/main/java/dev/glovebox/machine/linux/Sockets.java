@@ -3,6 +3,7 @@ package dev.glovebox.machine.linux;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
@@ -30,18 +31,18 @@ public final class Sockets {
     private static final int BACKLOG = 1024;
 
     private interface Setup {
-        void apply(Descriptor socket, Arena arena) throws ErrnoException;
+        void apply(Descriptor socket, Arena arena) throws IOException;
     }
 
     private Sockets() {}
 
-    public static Descriptor stream(Descriptor network) throws ErrnoException {
+    public static Descriptor stream(Descriptor network) throws IOException {
         return Namespaces.openSocket(network, SOCK_STREAM, 0);
     }
 
     /** It does not see packets that have the mark. */
     public static Descriptor transparentListener(Descriptor network, InetSocketAddress address, int mark)
-            throws ErrnoException {
+            throws IOException {
         return open(network, SOCK_STREAM, 0, (socket, arena) -> {
             enable(socket, arena, SOL_SOCKET, SO_REUSEADDR);
             filterByMark(socket, arena, mark, false);
@@ -50,7 +51,7 @@ public final class Sockets {
         });
     }
 
-    public static Descriptor transparentDatagrams(Descriptor network, InetSocketAddress address) throws ErrnoException {
+    public static Descriptor transparentDatagrams(Descriptor network, InetSocketAddress address) throws IOException {
         return open(network, SOCK_DGRAM, 0, (socket, arena) -> {
             enable(socket, arena, SOL_IP, IP_RECVORIGDSTADDR);
             bindTransparently(socket, arena, address);
@@ -58,14 +59,14 @@ public final class Sockets {
     }
 
     /** It sees only the packets that have the mark, and sends any packet. */
-    public static Descriptor rawTcp(Descriptor network, int mark) throws ErrnoException {
+    public static Descriptor rawTcp(Descriptor network, int mark) throws IOException {
         return open(network, SOCK_RAW, IPPROTO_TCP, (socket, arena) -> {
             enable(socket, arena, SOL_IP, IP_HDRINCL);
             filterByMark(socket, arena, mark, true);
         });
     }
 
-    private static Descriptor open(Descriptor network, int type, int protocol, Setup setup) throws ErrnoException {
+    private static Descriptor open(Descriptor network, int type, int protocol, Setup setup) throws IOException {
         try (Descriptor socket = Namespaces.openSocket(network, type | SOCK_NONBLOCK, protocol);
                 Arena arena = Arena.ofConfined()) {
             setup.apply(socket, arena);
@@ -73,7 +74,7 @@ public final class Sockets {
         }
     }
 
-    private static void enable(Descriptor socket, Arena arena, int level, int option) throws ErrnoException {
+    private static void enable(Descriptor socket, Arena arena, int level, int option) throws IOException {
         Libc.call(
                 "set a socket's option",
                 "setsockopt",
@@ -85,8 +86,7 @@ public final class Sockets {
     }
 
     /** A classic BPF program, whose instructions are an operation, two jumps and a constant in eight bytes. */
-    private static void filterByMark(Descriptor socket, Arena arena, int mark, boolean passMarked)
-            throws ErrnoException {
+    private static void filterByMark(Descriptor socket, Arena arena, int mark, boolean passMarked) throws IOException {
         long jumps = passMarked ? 1L << 24 : 1L << 16;
         MemorySegment program = arena.allocateFrom(
                 JAVA_LONG, LOAD_MARK, (long) mark << 32 | jumps | JUMP_IF_EQUAL, RETURN_ALL, RETURN_NOTHING);
@@ -96,7 +96,7 @@ public final class Sockets {
     }
 
     private static void bindTransparently(Descriptor socket, Arena arena, InetSocketAddress address)
-            throws ErrnoException {
+            throws IOException {
         enable(socket, arena, SOL_IP, IP_TRANSPARENT);
         // A struct sockaddr_in: the family is little-endian, and the rest big-endian.
         MemorySegment name = arena.allocate(SOCKADDR_BYTES);

@@ -2,6 +2,7 @@ package dev.glovebox.machine.protocol;
 
 import dev.glovebox.machine.GuestEnding;
 import dev.glovebox.machine.GuestStatus;
+import dev.glovebox.machine.GuestUsage;
 import dev.glovebox.machine.Image;
 import dev.glovebox.machine.MachineException;
 import org.jspecify.annotations.Nullable;
@@ -12,27 +13,32 @@ public record Reply(
         String text,
         @Nullable Image image,
         @Nullable GuestStatus status,
-        @Nullable GuestEnding ending) {
+        @Nullable GuestEnding ending,
+        @Nullable GuestUsage usage) {
     public static final Reply DONE = of("");
 
     public static Reply of(String text) {
-        return new Reply(null, text, null, null, null);
+        return new Reply(null, text, null, null, null, null);
     }
 
     public static Reply of(Image image) {
-        return new Reply(null, "", image, null, null);
+        return new Reply(null, "", image, null, null, null);
     }
 
     public static Reply of(GuestStatus status) {
-        return new Reply(null, "", null, status, null);
+        return new Reply(null, "", null, status, null, null);
     }
 
     public static Reply of(GuestEnding ending) {
-        return new Reply(null, "", null, null, ending);
+        return new Reply(null, "", null, null, ending, null);
+    }
+
+    public static Reply of(GuestUsage usage) {
+        return new Reply(null, "", null, null, null, usage);
     }
 
     public static Reply failure(MachineException.Kind kind, String message) {
-        return new Reply(kind, message, null, null, null);
+        return new Reply(kind, message, null, null, null, null);
     }
 
     public record Numbered(long number, Reply reply) {

@@ -17,6 +17,8 @@ import org.jspecify.annotations.Nullable;
     @JsonSubTypes.Type(Request.OpenSocket.class),
     @JsonSubTypes.Type(Request.OpenLinkSocket.class),
     @JsonSubTypes.Type(Request.Inspect.class),
+    @JsonSubTypes.Type(Request.Measure.class),
+    @JsonSubTypes.Type(Request.MeasureDisk.class),
     @JsonSubTypes.Type(Request.Stop.class),
     @JsonSubTypes.Type(Request.CreateDisk.class),
     @JsonSubTypes.Type(Request.CloneDisk.class),
@@ -36,6 +38,10 @@ public sealed interface Request {
     record OpenLinkSocket(String guestId, LinkSocket kind) implements Request {}
 
     record Inspect(String guestId) implements Request {}
+
+    record Measure(String guestId) implements Request {}
+
+    record MeasureDisk(String diskId) implements Request {}
 
     record Stop(String guestId) implements Request {}
 

@@ -2,8 +2,8 @@
 # Makes rootfs: the Debian system that every image starts from.
 set -euo pipefail
 
-packages=(bash ca-certificates curl esbuild file git gzip iproute2 jq kmod less login netbase openssh-client passwd
-  procps python-is-python3 python3 python3-pip python3-venv sudo tar tzdata unzip xz-utils zip zstd)
+packages=(bash ca-certificates curl esbuild file git gzip iproute2 jq kmod less login netbase openssh-{client,server}
+  passwd procps python-is-python3 python3 python3-pip python3-venv sudo tar tzdata unzip xz-utils zip zstd)
 
 echo 'step: downloading and installing packages'
 mmdebstrap --variant=apt --include="${packages[*]}" --dpkgopt=force-unsafe-io \
@@ -18,6 +18,9 @@ echo sandbox >rootfs/etc/hostname
 printf '127.0.0.1\tlocalhost sandbox\n::1\tlocalhost ip6-localhost\n' >rootfs/etc/hosts
 echo 'nameserver 198.18.0.1' >rootfs/etc/resolv.conf
 find rootfs/etc/apt -name '*.list' -exec sed -i -E 's#://[^/ ]*@#://#' {} +
+
+# No two sandboxes may share a host key.
+rm -f rootfs/etc/ssh/ssh_host_*
 
 # The sandbox is the virtual environment.
 printf '[global]\nbreak-system-packages = true\n' >rootfs/etc/pip.conf

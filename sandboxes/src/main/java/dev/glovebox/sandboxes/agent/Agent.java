@@ -96,6 +96,26 @@ public final class Agent {
         return stream(Frame.of(Frame.ATTACH, commandId, offset), Duration.ZERO);
     }
 
+    /**
+     * A link that takes input and new sizes, and carries output and an exit code.
+     *
+     * @param onTerminal false for pipes
+     */
+    public Link terminal(
+            String id,
+            User user,
+            String directory,
+            boolean onTerminal,
+            List<String> line,
+            List<String> environment,
+            int columns,
+            int rows)
+            throws IOException {
+        return stream(
+                Frame.of(Frame.TERMINAL, id, user, directory, onTerminal, line, environment, columns, rows),
+                Duration.ZERO);
+    }
+
     private Link stream(Frame frame, Duration patience) throws IOException {
         Link link = request(frame);
         try {

@@ -21,8 +21,9 @@ public record Frame(int type, ByteBuffer payload) {
     public static final int EXIT = 3;
     static final int OK = 4;
     static final int ERROR = 5;
-    static final int DATA = 6;
-    static final int END = 7;
+    public static final int DATA = 6;
+    public static final int END = 7;
+    public static final int RESIZE = 8;
     static final int CONFIGURE = 16;
     static final int START = 17;
     static final int ATTACH = 18;
@@ -34,6 +35,7 @@ public record Frame(int type, ByteBuffer payload) {
     static final int BLOCKS = 24;
     static final int MOUNT = 25;
     static final int SYNC = 26;
+    static final int TERMINAL = 27;
     static final int READ = 32;
     static final int WRITE = 33;
     static final int MKDIR = 34;
@@ -52,7 +54,7 @@ public record Frame(int type, ByteBuffer payload) {
     }
 
     /** Numbers are big-endian, strings end in NUL, a list starts with its size, and a byte array is the rest. */
-    static Frame of(int type, Object... fields) {
+    public static Frame of(int type, Object... fields) {
         ByteArrayOutputStream out = new ByteArrayOutputStream();
         for (Object field : fields) {
             put(out, field);

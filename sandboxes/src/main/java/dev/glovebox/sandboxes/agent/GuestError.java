@@ -8,6 +8,7 @@ public final class GuestError extends IOException {
     public static final int ENOTDIR = 20;
     public static final int ENOSPC = 28;
     public static final int ERANGE = 34;
+    public static final int ENOSYS = 38;
     public static final int ETIMEDOUT = 110;
 
     private final int errno;

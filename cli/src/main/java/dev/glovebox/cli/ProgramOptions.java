@@ -1,0 +1,40 @@
+package dev.glovebox.cli;
+
+import dev.glovebox.client.CommandOptions;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** The flags and arguments that say where and how a program runs in an existing sandbox. */
+final class ProgramOptions {
+    @Option(
+            names = {"-w", "--workdir"},
+            paramLabel = "DIR",
+            description = "Default: the sandbox's working directory.")
+    private String directory = "";
+
+    @Option(names = "--sudo", description = "Run it as root.")
+    private boolean sudo;
+
+    @Mixin
+    private final VariableOptions variables = new VariableOptions();
+
+    @Parameters(index = "0", paramLabel = "NAME", description = "The sandbox, which is resumed if it has stopped.")
+    String name = "";
+
+    @Parameters(index = "1..*", paramLabel = "COMMAND", description = "After --, the program and its arguments.")
+    final List<String> line = new ArrayList<>();
+
+    /** @param usual what runs if no program was given */
+    CommandOptions command(Map<String, String> environment, String... usual) {
+        CommandOptions command = CommandOptions.of(line.isEmpty() ? List.of(usual) : line)
+                .directory(directory)
+                .sudo(sudo);
+        environment.forEach(command::env);
+        variables.values().forEach(command::env);
+        return command;
+    }
+}

@@ -1,0 +1,115 @@
+package dev.glovebox.sandboxes;
+
+import dev.glovebox.machine.GuestUsage;
+import dev.glovebox.machine.MachineException;
+import dev.glovebox.store.Project;
+import dev.glovebox.store.Session;
+import dev.glovebox.store.Status;
+import dev.glovebox.store.Traffic;
+import dev.glovebox.store.Usage;
+import dev.glovebox.store.UsageTable;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Gatherers;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+
+/** Reads the host's counters for each session into the ledger: now and then, and just before its guest goes. */
+public final class Meter {
+    private static final Duration SESSIONS_PERIOD = Duration.ofSeconds(10);
+    private static final Duration STORAGE_PERIOD = Duration.ofMinutes(5);
+    private static final Duration FRESH_ENOUGH = Duration.ofSeconds(1);
+    private static final int MAX_GROUPS = 10_000;
+    private static final int BATCH = 100;
+
+    private final Node node;
+    private final UsageTable table;
+    private Instant refreshed = Instant.EPOCH;
+
+    Meter(Node node) {
+        this.node = node;
+        this.table = node.database().usage();
+    }
+
+    /**
+     * Up to this moment.
+     *
+     * @param project null for all
+     */
+    public List<Usage> usage(@Nullable Project project, LocalDate from, LocalDate to, Usage.Grouping by) {
+        refresh();
+        List<Usage> groups = table.sum(project, from, to, by, MAX_GROUPS + 1);
+        if (groups.size() > MAX_GROUPS) {
+            throw new ApiException(
+                    ErrorCode.LIMIT_REACHED, "a report may have at most " + MAX_GROUPS + " rows; ask for fewer days");
+        }
+        return groups;
+    }
+
+    /** For each project since the start, as it was last read. */
+    public List<Usage> totals(@Nullable Project project) {
+        return table.sum(project, LocalDate.EPOCH, LocalDate.MAX, Usage.Grouping.PROJECT, MAX_GROUPS);
+    }
+
+    public int running(Project project) {
+        return node.database().sessions().countUnfinished(project);
+    }
+
+    void start() {
+        readStorage();
+        node.timers().every(SESSIONS_PERIOD, this::readSessions);
+        node.timers().every(STORAGE_PERIOD, this::readStorage);
+    }
+
+    void read(List<String> sessionIds) {
+        Map<String, GuestUsage> readings = new HashMap<>();
+        for (String id : sessionIds) {
+            try {
+                readings.put(id, node.machine().measure(id));
+            } catch (MachineException e) {
+                LoggerFactory.getLogger(Meter.class).warn("cannot measure session {}", id, e);
+            }
+        }
+        Instant now = node.clock().instant();
+        node.database()
+                .atomically(() -> readings.forEach((id, used) -> table.advance(
+                        id,
+                        used.running(),
+                        used.cpuMillis(),
+                        used.idlePercent(),
+                        new Traffic(used.ingress(), used.egress()),
+                        now)));
+    }
+
+    private synchronized void refresh() {
+        if (refreshed.plus(FRESH_ENOUGH).isBefore(node.clock().instant())) {
+            readSessions();
+            readStorage();
+            refreshed = node.clock().instant();
+        }
+    }
+
+    private void readSessions() {
+        node.database().sessions().unfinished(node.name()).stream()
+                .filter(session -> session.status() == Status.RUNNING)
+                .map(Session::id)
+                .gather(Gatherers.windowFixed(BATCH))
+                .forEach(this::read);
+    }
+
+    private void readStorage() {
+        Map<String, Long> sizes = new HashMap<>();
+        for (String id : table.drivesToMeasure()) {
+            try {
+                sizes.put(id, node.machine().measureDisk(id));
+            } catch (MachineException _) {
+                // It has just been deleted.
+            }
+        }
+        table.advanceStorage(sizes, node.clock().instant());
+    }
+}

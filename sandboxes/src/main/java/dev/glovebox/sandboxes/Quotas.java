@@ -1,0 +1,92 @@
+package dev.glovebox.sandboxes;
+
+import dev.glovebox.machine.DataSize;
+import dev.glovebox.store.Plan;
+import dev.glovebox.store.Project;
+import dev.glovebox.store.Sandbox;
+import dev.glovebox.store.Usage;
+import java.time.Duration;
+import java.time.LocalDate;
+import java.time.ZoneOffset;
+import java.util.List;
+import java.util.Map;
+import java.util.function.LongSupplier;
+import java.util.function.ToDoubleFunction;
+
+/** Holds a project to its plan. It refuses only what has not begun, so no running sandbox is harmed. */
+public final class Quotas {
+    private final Node node;
+
+    Quotas(Node node) {
+        this.node = node;
+    }
+
+    public Plan plan(Project project) {
+        return node.database().plans().of(project);
+    }
+
+    /** As much of it as one of the project's sessions may have. */
+    public Duration cap(Project project, Duration wanted) {
+        return Duration.ofMillis(
+                Math.min(node.limits().cap(wanted).toMillis(), plan(project).limit(Plan.Limit.SESSION)));
+    }
+
+    public static String words(Plan.Limit limit, long amount) {
+        return switch (limit.unit()) {
+            case COUNT -> Long.toString(amount);
+            case MILLISECONDS -> Limits.words(Duration.ofMillis(amount));
+            case BYTES -> new DataSize(amount).toString();
+        };
+    }
+
+    /** For the transaction that records a new session, so that two cannot take the last place. */
+    void admit(Sandbox sandbox) {
+        Project project = sandbox.project().principal();
+        Plan plan = plan(project);
+        check(plan, Plan.Limit.VCPUS, () -> sandbox.settings().vcpus());
+        check(plan, Plan.Limit.SESSION, () -> sandbox.settings().timeoutMillis());
+        check(plan, Plan.Limit.SANDBOXES, () -> node.database().sessions().countUnfinished(project) + 1);
+        check(plan, Plan.Limit.STORAGE, () -> node.database().usage().storedBytes(project));
+        if (plan.limits().keySet().stream().anyMatch(limit -> limit.label().startsWith("monthly"))) {
+            LocalDate today = LocalDate.ofInstant(node.clock().instant(), ZoneOffset.UTC);
+            List<Usage> month =
+                    node.database().usage().sum(project, today.withDayOfMonth(1), today, Usage.Grouping.PROJECT, 1);
+            Map.<Plan.Limit, ToDoubleFunction<Usage>>of(
+                            Plan.Limit.MONTHLY_CREATIONS,
+                            Usage::creations,
+                            Plan.Limit.MONTHLY_CPU,
+                            used -> used.activeCpuHours() * Duration.ofHours(1).toMillis(),
+                            Plan.Limit.MONTHLY_MEMORY_GB_HOURS,
+                            Usage::memoryGbHours,
+                            Plan.Limit.MONTHLY_TRANSFER,
+                            used -> used.ingressBytes() + used.egressBytes())
+                    .forEach((limit, amount) -> {
+                        if (month.stream().mapToDouble(amount).sum() >= plan.limit(limit)) {
+                            throw refusal(
+                                    plan,
+                                    limit,
+                                    "that is used up until "
+                                            + today.withDayOfMonth(1).plusMonths(1));
+                        }
+                    });
+        }
+    }
+
+    void checkSession(Project project, Duration timeout) {
+        check(plan(project), Plan.Limit.SESSION, timeout::toMillis);
+    }
+
+    private static void check(Plan plan, Plan.Limit limit, LongSupplier needed) {
+        long amount = plan.limits().containsKey(limit) ? needed.getAsLong() : 0;
+        if (amount > plan.limit(limit)) {
+            throw refusal(plan, limit, "this needs " + words(limit, amount));
+        }
+    }
+
+    private static ApiException refusal(Plan plan, Plan.Limit limit, String reason) {
+        return new ApiException(
+                ErrorCode.PLAN_LIMIT,
+                "the project's plan (%s) limits %s to %s, and %s"
+                        .formatted(plan.name(), limit.label(), words(limit, plan.limit(limit)), reason));
+    }
+}

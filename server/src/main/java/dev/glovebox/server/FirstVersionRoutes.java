@@ -1,0 +1,113 @@
+package dev.glovebox.server;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.glovebox.machine.ImageName;
+import dev.glovebox.sandboxes.ApiException;
+import dev.glovebox.sandboxes.Sandboxes;
+import dev.glovebox.store.Page;
+import dev.glovebox.store.SandboxSettings;
+import dev.glovebox.store.Storage;
+import io.javalin.http.HandlerType;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+
+/** The API of {@code @vercel/sandbox} 1.x, whose "sandbox" is a session of one that is not persistent. Most of its routes are the later ones under other paths. */
+final class FirstVersionRoutes {
+    static final String ROOT = "/v1/sandboxes";
+
+    private final Sandboxes sandboxes;
+    private final PreviewAddresses previews;
+
+    FirstVersionRoutes(Sandboxes sandboxes, PreviewAddresses previews) {
+        this.sandboxes = sandboxes;
+        this.previews = previews;
+    }
+
+    /** The path that a route had then, if it was there. */
+    static Optional<String> earlierPath(String path) {
+        return Optional.of(path)
+                .filter(_ -> path.matches("/v2/sandboxes/(snapshots/\\{id}|sessions/(?!.*(stdin|interactive)).+)"))
+                .map(_ -> path.replaceFirst("^/v2/sandboxes(/sessions)?", ROOT)
+                        .replace("/cmd/{command}/kill", "/{command}/kill"));
+    }
+
+    static JsonNode translate(JsonNode reply) {
+        return reply instanceof ObjectNode object && object.has("session")
+                ? object.set("sandbox", object.remove("session"))
+                : reply;
+    }
+
+    void register(Router router) {
+        router.add(HandlerType.POST, ROOT, Scope.MANAGE, this::create);
+        router.add(
+                HandlerType.GET,
+                ROOT,
+                Scope.READ,
+                call -> list(call, "sandboxes", page -> sandboxes.sessions(call.project(), null, page), Wire::session));
+        router.add(
+                HandlerType.GET,
+                ROOT + "/snapshots",
+                Scope.READ,
+                call -> list(
+                        call,
+                        "snapshots",
+                        page -> sandboxes.snapshots().list(call.project(), null, page),
+                        SnapshotRoutes::json));
+    }
+
+    private void create(Call call) throws IOException {
+        SandboxSettings usual = sandboxes.defaults(call.project());
+        Sandboxes.View view = sandboxes.create(
+                call.project(),
+                SandboxFields.create(
+                        call.body(),
+                        ImageName.RUNTIME_NODE_24,
+                        SandboxSettings.plain(
+                                false,
+                                usual.vcpus(),
+                                usual.memoryMegabytes(),
+                                Duration.ofMillis(usual.timeoutMillis()),
+                                Storage.DEFAULT)));
+        call.reply(Wire.of("session", Wire.session(view))
+                .set("routes", previews.routes(view.sandbox().settings().previews())));
+    }
+
+    /** Newest first. A page's {@code next} is the {@code until} of the one after it. */
+    private static <T> void list(
+            Call call, String key, Function<Page.Request, Page<T>> source, Function<T, JsonNode> shape) {
+        long since = time(call, "since").orElse(0L);
+        Page<T> page = source.apply(new Page.Request(
+                Paging.request(call).limit(),
+                true,
+                time(call, "until")
+                        .map(until -> new Page.Position(until.toString(), ""))
+                        .orElse(null)));
+        List<JsonNode> items = page.items().stream()
+                .map(shape)
+                .filter(item -> item.path("createdAt").asLong() >= since)
+                .toList();
+        ObjectNode json = WorkerWire.list(key, items.stream());
+        json.putObject("pagination")
+                .put("count", items.size())
+                .<ObjectNode>set(
+                        "next",
+                        page.next() == null || items.size() < page.items().size()
+                                ? null
+                                : items.getLast().get("createdAt"))
+                .set("prev", items.isEmpty() ? null : items.getFirst().get("createdAt"));
+        call.reply(json);
+    }
+
+    private static Optional<Long> time(Call call, String name) {
+        return call.query(name).map(text -> {
+            if (!text.matches("\\d{1,15}")) {
+                throw ApiException.badRequest(name + " must be in milliseconds since the epoch");
+            }
+            return Long.parseLong(text);
+        });
+    }
+}

@@ -1,0 +1,58 @@
+package dev.glovebox.store;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The requests that came with an idempotency key. */
+public final class IdempotencyTable {
+    /** @param reply sealed; null if none was kept */
+    public record Entry(String fingerprint, @Nullable String reply) {}
+
+    private static final String OF_KEY = " WHERE team = ? AND project = ? AND name = ?";
+
+    private final Database database;
+
+    IdempotencyTable(Database database) {
+        this.database = database;
+    }
+
+    /** Records the key as in progress, unless it is known already. Returns what was known. */
+    public Optional<Entry> claim(Project project, String key, String fingerprint, Instant now, Duration retention) {
+        return database.inTransaction(() -> {
+            database.execute(
+                    "DELETE FROM idempotency_keys WHERE created_at < ?",
+                    now.minus(retention).toEpochMilli());
+            Optional<Entry> known = database
+                    .select(
+                            (row, _) -> new Entry(row.getString("fingerprint"), row.getString("reply")),
+                            "SELECT * FROM idempotency_keys" + OF_KEY,
+                            project.team(),
+                            project.name(),
+                            key)
+                    .stream()
+                    .findFirst();
+            if (known.isEmpty()) {
+                database.execute(
+                        "INSERT INTO idempotency_keys (team, project, name, fingerprint, created_at) VALUES (?, ?, ?, ?, ?)",
+                        project.team(),
+                        project.name(),
+                        key,
+                        fingerprint,
+                        now.toEpochMilli());
+            }
+            return known;
+        });
+    }
+
+    public void setReply(Project project, String key, String sealed) {
+        database.execute("UPDATE idempotency_keys SET reply = ?" + OF_KEY, sealed, project.team(), project.name(), key);
+    }
+
+    /** Does nothing once it has a reply. */
+    public void release(Project project, String key) {
+        database.execute(
+                "DELETE FROM idempotency_keys" + OF_KEY + " AND reply IS NULL", project.team(), project.name(), key);
+    }
+}

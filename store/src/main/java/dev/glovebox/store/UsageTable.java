@@ -1,0 +1,228 @@
+package dev.glovebox.store;
+
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.ZoneOffset;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The ledger. A session's counters only grow, and each growth enters the ledger in the transaction that records it, so a reading that is repeated after a crash adds nothing. */
+public final class UsageTable {
+    /** The tag that names the worker of a sandbox in an annex. */
+    public static final String WORKER_TAG = "worker";
+
+    private static final double HOUR = 3_600_000;
+    private static final double GB_MONTH = Usage.GIGABYTE * 730 * HOUR;
+    private static final List<String> AMOUNTS =
+            List.of("cpu", "vcpu_time", "memory_time", "creations", "ingress", "egress", "snapshot_time", "drive_time");
+
+    private record Counted(
+            long cpu, long overhead, long ingress, long egress, long at, int vcpus, int megabytes, String sandboxId) {}
+
+    private record Stored(Project project, String worker, String tags, String column, double amount) {}
+
+    private final Database database;
+
+    UsageTable(Database database) {
+        this.database = database;
+    }
+
+    /** For the transaction in which a session starts to run. What its boot took is not counted. */
+    public void begin(Sandbox sandbox, String sessionId, long bootCpuMillis, Instant now) {
+        database.execute(
+                "UPDATE sessions SET overhead = ?, cpu = 0, metered_at = ? WHERE id = ?",
+                bootCpuMillis,
+                now.toEpochMilli(),
+                sessionId);
+        add(sandbox, now, Map.of("creations", 1));
+    }
+
+    /**
+     * Does nothing unless the session has started and has not ended.
+     *
+     * @param running false if nobody knows when its guest ended, so that no more time is counted
+     * @param idlePercent of one core, which is the runtime's own and is not counted
+     */
+    public void advance(
+            String sessionId, boolean running, long cpuMillis, int idlePercent, Traffic traffic, Instant now) {
+        database.atomically(() -> database.select(
+                        (row, _) -> new Counted(
+                                row.getLong("cpu"),
+                                row.getLong("overhead"),
+                                row.getLong("ingress"),
+                                row.getLong("egress"),
+                                row.getLong("since"),
+                                row.getInt("vcpus"),
+                                row.getInt("memory_megabytes"),
+                                row.getString("sandbox_id")),
+                        "SELECT *, coalesce(metered_at, started_at) AS since FROM sessions WHERE id = ? AND started_at IS NOT NULL AND stopped_at IS NULL",
+                        sessionId)
+                .forEach(had -> {
+                    long ingress = Math.max(0, traffic.ingress() - had.ingress());
+                    long egress = Math.max(0, traffic.egress() - had.egress());
+                    long millis = running ? Math.max(0, now.toEpochMilli() - had.at()) : 0;
+                    long used = Math.max(0, cpuMillis - had.overhead() - had.cpu());
+                    long cpu = Math.max(0, used - millis * idlePercent / 100);
+                    database.execute(
+                            "UPDATE sessions SET cpu = ?, overhead = ?, ingress = ingress + ?, egress = egress + ?, metered_at = ? WHERE id = ?",
+                            had.cpu() + cpu,
+                            had.overhead() + used - cpu,
+                            ingress,
+                            egress,
+                            had.at() + millis,
+                            sessionId);
+                    database.execute(
+                            "UPDATE sandboxes SET total_cpu = total_cpu + ?, total_duration = total_duration + ?, total_ingress = total_ingress + ?, total_egress = total_egress + ? WHERE id = ?",
+                            cpu,
+                            millis,
+                            ingress,
+                            egress,
+                            had.sandboxId());
+                    add(
+                            database.sandboxes().find(had.sandboxId()).orElseThrow(),
+                            now,
+                            Map.of(
+                                    "cpu",
+                                    cpu,
+                                    "vcpu_time",
+                                    millis * had.vcpus(),
+                                    "memory_time",
+                                    millis * had.megabytes(),
+                                    "ingress",
+                                    ingress,
+                                    "egress",
+                                    egress));
+                }));
+    }
+
+    /** The drives whose size may have changed since storage was last counted. */
+    public List<String> drivesToMeasure() {
+        return database.select(
+                (row, _) -> row.getString(1),
+                "SELECT id FROM drives WHERE written AND (bytes IS NULL OR session_id IS NOT NULL OR updated_at >= (SELECT metered_at - 60000 FROM storage_meter))");
+    }
+
+    /** Counts what is stored now, for the time since this last ran. */
+    public void advanceStorage(Map<String, Long> driveBytes, Instant now) {
+        database.atomically(() -> {
+            driveBytes.forEach((id, bytes) -> database.execute("UPDATE drives SET bytes = ? WHERE id = ?", bytes, id));
+            long until = now.toEpochMilli();
+            long since =
+                    database
+                            .select((row, _) -> row.getLong(1), "DELETE FROM storage_meter RETURNING metered_at")
+                            .stream()
+                            .findFirst()
+                            .orElse(until);
+            database.execute("INSERT INTO storage_meter (metered_at) VALUES (?)", Math.max(since, until));
+            database.select(
+                            (row, _) -> new Stored(
+                                    Columns.project(row),
+                                    row.getString(3),
+                                    row.getString(4),
+                                    row.getString(5),
+                                    row.getDouble(6)),
+                            """
+SELECT s.team, s.project, coalesce(w.name, ''), coalesce(json_extract(b.settings, '$.tags'), '{}'),
+    'snapshot_time', total(1.0 * s.bytes * max(0, ? - max(?, s.created_at)))
+FROM snapshots s LEFT JOIN sandboxes b ON b.id = s.sandbox_id
+    LEFT JOIN worker_versions v ON v.snapshot_id = s.id LEFT JOIN workers w ON w.id = v.worker_id
+WHERE NOT s.deleted GROUP BY 1, 2, 3, 4
+UNION ALL SELECT team, project, '', '{}', 'drive_time', total(1.0 * bytes * max(0, ? - max(?, created_at)))
+FROM drives GROUP BY 1, 2""",
+                            until,
+                            since,
+                            until,
+                            since)
+                    .forEach(stored -> add(
+                            stored.project(),
+                            stored.worker(),
+                            stored.tags(),
+                            now,
+                            Map.of(stored.column(), stored.amount())));
+        });
+    }
+
+    /** In its snapshots and drives, and its workers'. */
+    public long storedBytes(Project project) {
+        return database.select(
+                        (row, _) -> row.getLong(1),
+                        """
+SELECT (SELECT total(bytes) FROM snapshots WHERE team = ? AND project IN (?, ?) AND NOT deleted)
+    + (SELECT total(bytes) FROM drives WHERE team = ? AND project = ?)""",
+                        project.team(),
+                        project.name(),
+                        project.annex().name(),
+                        project.team(),
+                        project.name())
+                .getFirst();
+    }
+
+    /**
+     * What has several tags is in the group of each.
+     *
+     * @param project null for all
+     * @param to the last day that counts
+     */
+    public List<Usage> sum(@Nullable Project project, LocalDate from, LocalDate to, Usage.Grouping by, int limit) {
+        String group = switch (by) {
+            case PROJECT -> "''";
+            case WORKER -> "worker";
+            case TAG -> "coalesce(tag.key || '=' || tag.value, '')";
+        };
+        List<Object> values = new ArrayList<>(List.of(from.toEpochDay(), to.toEpochDay()));
+        values.addAll(project == null ? List.of() : List.of(project.team(), project.name()));
+        return database.select(
+                (row, _) -> new Usage(
+                        Columns.project(row),
+                        row.getString(3),
+                        row.getDouble("cpu") / HOUR,
+                        row.getDouble("vcpu_time") / HOUR,
+                        row.getDouble("memory_time") / 1024 / HOUR,
+                        row.getLong("creations"),
+                        row.getLong("ingress"),
+                        row.getLong("egress"),
+                        row.getDouble("snapshot_time") / GB_MONTH,
+                        row.getDouble("drive_time") / GB_MONTH),
+                "SELECT team, project, %s, %s FROM usage_days %s WHERE day BETWEEN ? AND ? %s GROUP BY 1, 2, 3 ORDER BY 1, 2, 3 LIMIT %d"
+                        .formatted(
+                                group,
+                                amounts("sum(%s) AS %<s"),
+                                by == Usage.Grouping.TAG ? "LEFT JOIN json_each(tags) tag" : "",
+                                project == null ? "" : "AND team = ? AND project = ?",
+                                limit),
+                values.toArray());
+    }
+
+    private void add(Sandbox sandbox, Instant now, Map<String, Number> amounts) {
+        Map<String, String> tags = sandbox.settings().tags();
+        add(
+                sandbox.project(),
+                sandbox.project().isAnnex() ? tags.getOrDefault(WORKER_TAG, "") : "",
+                Columns.json(tags),
+                now,
+                amounts);
+    }
+
+    private void add(Project project, String worker, String tags, Instant now, Map<String, Number> amounts) {
+        database.execute(
+                "INSERT INTO usage_days (team, project, day, worker, tags, %s) VALUES (?, ?, ?, ?, ?, %s) ON CONFLICT (team, project, day, worker, tags) DO UPDATE SET %s"
+                        .formatted(amounts("%s"), amounts("?"), amounts("%s = usage_days.%<s + excluded.%<s")),
+                Stream.concat(
+                                Stream.of(
+                                        project.team(),
+                                        project.principal().name(),
+                                        LocalDate.ofInstant(now, ZoneOffset.UTC).toEpochDay(),
+                                        worker,
+                                        project.isAnnex() ? "{}" : tags),
+                                AMOUNTS.stream().map(column -> amounts.getOrDefault(column, 0)))
+                        .toArray());
+    }
+
+    private static String amounts(String format) {
+        return AMOUNTS.stream().map(format::formatted).collect(Collectors.joining(", "));
+    }
+}
