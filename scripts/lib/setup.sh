@@ -119,10 +119,20 @@ is_built() {
   local stamp=$build_dir/current/stamp
   # An upgraded JDK cannot use the old AOT cache.
   [[ -e $stamp && -x $build_dir/current/jdk/bin/java ]] &&
-    [[ -z $(find "$build_dir/current/jdk/release" -cnewer "$stamp") ]] &&
-    [[ -z $(find "$root"/{pom.xml,cli/java.options} "$root"/guest/{Makefile,*.[ch]} "$root"/*/{pom.xml,src/main} \
-      -newer "$stamp" -print -quit) ]]
+    [[ -z $(find "$build_dir/current/jdk/release" "$root"/{pom.xml,cli/java.options} "$root"/guest/{Makefile,*.[ch]} \
+      "$root"/*/{pom.xml,src/main} \( -newer "$stamp" -o -name release -cnewer "$stamp" \) -print -quit) ]]
 }
+
+# QuickList.java says why. Its one jar has only what it needs, since the JDK would look through every other.
+prepare_quick_list() (
+  cd "$(mktemp -d "$1/list.XXXXXX")" || exit
+  for jar in ../glovebox.jar ../lib/{glovebox-{client,machine,sandboxes},jackson-{annotations,core,databind},picocli}-*; do
+    "$JAVA_HOME/bin/jar" --extract --file "$jar" dev com picocli || exit
+  done
+  "$JAVA_HOME/bin/jar" --create --no-compress --no-manifest --file ../list.jar . && rm -r "$PWD" && cd "$1" &&
+    "$JAVA_HOME/bin/java" -XX:+UseSerialGC "-XX:AOTCacheOutput=$1/list.aot" -cp "$1/list.jar" \
+      "dev.glovebox.cli.QuickList\$Rehearsal"
+)
 
 compile() {
   local out=$1
@@ -135,7 +145,8 @@ compile() {
       "$root/bench/target/bench.jar" "$out" &&
     ln -s "$(readlink -f "$JAVA_HOME")" "$out/jdk" &&
     "$JAVA_HOME/bin/java" "@$out/java.options" "-XX:AOTCacheOutput=$out/glovebox.aot" -cp "$out/glovebox.jar" \
-      dev.glovebox.cli.Rehearsal
+      dev.glovebox.cli.Rehearsal &&
+    prepare_quick_list "$out"
 }
 
 # Each build gets a directory of its own, so that building never changes the files of a running server.
@@ -162,7 +173,7 @@ build() (
 
 # Sets app to the directory of the current build.
 require_build() {
-  [[ $(uname -sm) == 'Linux x86_64' ]] || die 'Glovebox runs on Linux on x86-64'
+  [[ $MACHTYPE == x86_64-*linux* ]] || die 'Glovebox runs on Linux on x86-64'
   is_built || build
   app=$(readlink -f "$build_dir/current")
   exec 8<"$app"

@@ -44,7 +44,7 @@ final class Api {
     }
 
     GloveboxClient client() throws IOException {
-        client = client != null ? client : GloveboxClient.fromEnvironment();
+        client = client != null ? client : Connections.open();
         return client;
     }
 

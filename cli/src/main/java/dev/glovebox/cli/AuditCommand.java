@@ -1,7 +1,6 @@
 package dev.glovebox.cli;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.glovebox.client.GloveboxClient;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Instant;
@@ -37,7 +36,7 @@ final class AuditCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        GloveboxClient.fromEnvironment().readAudit(name, follow, this::print);
+        Connections.open().readAudit(name, follow, this::print);
         return 0;
     }
 

@@ -1,7 +1,6 @@
 package dev.glovebox.cli;
 
 import dev.glovebox.client.CommandOptions;
-import dev.glovebox.client.GloveboxClient;
 import dev.glovebox.client.RemoteCommand;
 import dev.glovebox.client.RemoteSandbox;
 import java.io.IOException;
@@ -45,7 +44,7 @@ final class ExecCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException, InterruptedException {
         CommandOptions options = program.command(Map.of()).timeout(timeout);
-        RemoteSandbox sandbox = GloveboxClient.fromEnvironment().resume(program.name);
+        RemoteSandbox sandbox = Connections.open().resume(program.name);
         if (detach) {
             String id = sandbox.detach(options).id();
             System.out.println(json ? Api.object().put("id", id) : id);

@@ -66,7 +66,9 @@ public final class Glovebox {
     private Glovebox() {}
 
     public static void main(String[] arguments) {
-        System.exit(commandLine(arguments.length == 0 ? "" : arguments[0]).execute(arguments));
+        int exitCode = commandLine(arguments.length == 0 ? "" : arguments[0]).execute(arguments);
+        Connections.closeAll();
+        System.exit(exitCode);
     }
 
     static CommandLine commandLine() {

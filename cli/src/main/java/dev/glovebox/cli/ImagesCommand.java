@@ -2,7 +2,6 @@ package dev.glovebox.cli;
 
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.glovebox.client.GloveboxClient;
 import dev.glovebox.machine.Image;
 import dev.glovebox.machine.ImageName;
 import dev.glovebox.machine.Isolation;
@@ -90,7 +89,7 @@ final class ImagesCommand {
             @Parameters(paramLabel = "FILE", description = "The archive; - for standard input.") Path file)
             throws IOException, InterruptedException {
         try (InputStream archive = SnapshotsCommand.open(file)) {
-            System.out.println(GloveboxClient.fromEnvironment().importImage(name, archive));
+            System.out.println(Connections.open().importImage(name, archive));
         }
     }
 
@@ -99,6 +98,6 @@ final class ImagesCommand {
             aliases = "rm",
             description = "Remove a custom image from that project. Its sandboxes keep their files.")
     void remove(@Parameters(paramLabel = "NAME") String name) throws IOException, InterruptedException {
-        GloveboxClient.fromEnvironment().deleteImage(name);
+        Connections.open().deleteImage(name);
     }
 }

@@ -52,7 +52,7 @@ final class McpCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        GloveboxClient client = GloveboxClient.fromEnvironment();
+        GloveboxClient client = Connections.open();
         InputStream in = new BufferedInputStream(System.in);
         // Closing it waits for the calls in progress.
         try (ExecutorService calls = Executors.newVirtualThreadPerTaskExecutor()) {

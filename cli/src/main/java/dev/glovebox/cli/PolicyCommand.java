@@ -1,6 +1,5 @@
 package dev.glovebox.cli;
 
-import dev.glovebox.client.GloveboxClient;
 import dev.glovebox.client.SandboxOptions;
 import java.io.IOException;
 import picocli.CommandLine.Command;
@@ -35,7 +34,7 @@ final class PolicyCommand {
                     String name)
             throws IOException, InterruptedException {
         Destinations destinations = new Destinations();
-        GloveboxClient.fromEnvironment().readAudit(name, false, destinations);
+        Connections.open().readAudit(name, false, destinations);
         System.out.println(destinations.policy().toPrettyString());
         destinations.refusals().forEach(refusal -> Glovebox.say("left out: " + refusal.replaceFirst(";.*", "")));
         destinations

@@ -26,6 +26,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.time.InstantSource;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
@@ -39,6 +40,7 @@ public final class Rehearsal {
     public static void main(String[] arguments) throws IOException, InterruptedException {
         Glovebox.commandLine().parseArgs("run", "--timeout", "1s", "--", "true");
         Glovebox.commandLine().parseArgs("serve");
+        List.of("create", "ls", "usage").forEach(name -> Glovebox.commandLine().parseArgs(name));
         Glovebox.commandLine().parseArgs("exec", "name", "--", "true");
         Limits limits = new LimitOptions().limits();
         StorageSettings storage = new StorageOptions().settings();

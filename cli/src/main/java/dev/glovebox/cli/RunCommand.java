@@ -114,7 +114,7 @@ final class RunCommand implements Callable<Integer> {
             CopyIn.check(copy);
         }
         try (cleanup) {
-            GloveboxClient client = connect().client();
+            GloveboxClient client = Connections.open(connect());
             String imageName = image != null && image.matches("(?i).*\\.(tar|tar\\.gz|tgz)")
                     ? upload(client, Path.of(image))
                     : image;

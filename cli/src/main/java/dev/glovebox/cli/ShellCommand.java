@@ -1,7 +1,6 @@
 package dev.glovebox.cli;
 
 import dev.glovebox.client.CommandOptions;
-import dev.glovebox.client.GloveboxClient;
 import dev.glovebox.client.RemoteSandbox;
 import dev.glovebox.client.RemoteTerminal;
 import java.io.FileDescriptor;
@@ -40,7 +39,7 @@ final class ShellCommand implements Callable<Integer> {
                 "sh",
                 "-c",
                 "command -v bash >/dev/null && exec bash; exec sh");
-        RemoteSandbox sandbox = GloveboxClient.fromEnvironment().resume(program.name);
+        RemoteSandbox sandbox = Connections.open().resume(program.name);
         Foreground.keepAlive(sandbox, false);
         // Closing it, which a signal does too, puts the terminal's modes back.
         try (Terminal local = TerminalBuilder.builder()

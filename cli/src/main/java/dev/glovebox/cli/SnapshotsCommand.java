@@ -104,7 +104,7 @@ final class SnapshotsCommand {
         if (toOutput && Glovebox.isOnTerminal()) {
             throw new IllegalArgumentException("name a file, or redirect the output");
         }
-        GloveboxClient client = GloveboxClient.fromEnvironment();
+        GloveboxClient client = Connections.open();
         try (InputStream archive = client.exportSnapshot(id.startsWith("snap_") ? id : client.currentSnapshotOf(id))) {
             if (file == null || toOutput) {
                 archive.transferTo(new FileOutputStream(FileDescriptor.out));
@@ -131,7 +131,7 @@ final class SnapshotsCommand {
                     Path file)
             throws IOException, InterruptedException {
         try (InputStream archive = open(file)) {
-            System.out.println(GloveboxClient.fromEnvironment().importSnapshot(archive));
+            System.out.println(Connections.open().importSnapshot(archive));
         }
     }
 

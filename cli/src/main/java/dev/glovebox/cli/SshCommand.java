@@ -3,7 +3,6 @@ package dev.glovebox.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.glovebox.client.CommandOptions;
-import dev.glovebox.client.GloveboxClient;
 import dev.glovebox.client.RemoteSandbox;
 import dev.glovebox.client.RemoteTerminal;
 import java.io.File;
@@ -52,7 +51,7 @@ final class SshCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        RemoteSandbox sandbox = GloveboxClient.fromEnvironment().resume(name.replace(SUFFIX, ""));
+        RemoteSandbox sandbox = Connections.open().resume(name.replace(SUFFIX, ""));
         Path key = key();
         if (proxy) {
             Foreground.keepAlive(sandbox, false);

@@ -5,7 +5,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
 import java.net.http.HttpRequest;
-import java.net.http.HttpResponse;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -145,19 +144,20 @@ public final class GloveboxClient {
 
     /** Reads any route that gives lines of JSON. */
     public void readLines(String path, Consumer<JsonNode> reader) throws IOException, InterruptedException {
-        Transport.readLines(transport.repeatable(transport.request(path)), reader);
+        transport.repeatable(transport.request(path)).readLines(reader);
     }
 
     /** Posts to a route that builds or runs a worker, passes its logs on as they come, and returns its outcome. */
     public JsonNode follow(String path, InputStream body, Consumer<String> logs)
             throws IOException, InterruptedException {
         List<JsonNode> outcomes = new ArrayList<>();
-        Transport.readLines(
-                Transport.successful(transport.exchange(transport
+        transport
+                .exchange(transport
                         .request(path)
                         .header("Accept", "application/x-ndjson")
-                        .POST(HttpRequest.BodyPublishers.ofInputStream(() -> body)))),
-                line -> {
+                        .POST(HttpRequest.BodyPublishers.ofInputStream(() -> body)))
+                .successful()
+                .readLines(line -> {
                     if (line.has("log")) {
                         logs.accept(line.path("log").asText());
                     } else {
@@ -177,12 +177,12 @@ public final class GloveboxClient {
                 .request("POST", "/mcp" + query, message)
                 .header("Accept", "application/json, text/event-stream");
         headers.forEach(request::header);
-        HttpResponse<InputStream> response = transport.exchange(request);
-        JsonNode answer = Transport.lenient(response);
-        if (answer.has("jsonrpc") || response.statusCode() / 100 == 2) {
+        Response response = transport.exchange(request);
+        JsonNode answer = response.lenient();
+        if (answer.has("jsonrpc") || response.status() / 100 == 2) {
             return Optional.of(answer).filter(JsonNode::isObject);
         }
-        throw Transport.refusal(response, answer);
+        throw response.refusal(answer);
     }
 
     /** Returns the id of the snapshot that the sandbox would resume from. */
@@ -219,6 +219,11 @@ public final class GloveboxClient {
     /** Removes a custom image. Its sandboxes keep their files. */
     public void deleteImage(String name) throws IOException, InterruptedException {
         transport.change("DELETE", "/v1/images?name=" + Transport.encode(name), null);
+    }
+
+    /** Ends its calls in progress, and the threads that served them, on Java 21 and later. It can still be used. */
+    public void disconnect() {
+        transport.disconnect();
     }
 
     /** These would lead to other routes. */

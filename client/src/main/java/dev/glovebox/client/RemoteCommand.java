@@ -9,7 +9,6 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.net.http.HttpResponse;
 import java.util.Arrays;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -45,14 +44,12 @@ public final class RemoteCommand {
 
     static RemoteCommand start(Transport transport, String commands, ObjectNode request)
             throws IOException, InterruptedException {
-        HttpResponse<InputStream> response = transport.once(transport
+        Response response = transport.once(transport
                 .request("POST", commands, request.put("wait", true).put("logs", true))
                 .header("Accept", CBOR));
-        if (response.headers().firstValue("Idempotent-Replayed").isPresent()) {
+        if (!response.header("Idempotent-Replayed").isEmpty()) {
             return new RemoteCommand(
-                    transport,
-                    commands,
-                    Transport.json(response).at("/command/id").asText());
+                    transport, commands, response.json().at("/command/id").asText());
         }
         Records records = new Records(response.body());
         JsonNode started = records.next();
@@ -101,7 +98,10 @@ public final class RemoteCommand {
                 failures = 0;
                 copy(replay, stdout, stderr);
                 if (replay.whole) {
-                    command = transport.get(path + "?wait=true").path("command");
+                    command = transport
+                            .repeatable(transport.request(path + "?wait=true"))
+                            .json()
+                            .path("command");
                 }
             } catch (GloveboxException.Unreachable e) {
                 if (++failures > MAX_RECONNECTS) {
@@ -138,8 +138,10 @@ public final class RemoteCommand {
     private boolean send(JsonNode body) throws IOException, InterruptedException {
         for (int failures = 0; ; ) {
             try {
-                Transport.json(
-                        Transport.successful(transport.exchange(transport.request("POST", path + "/stdin", body))));
+                transport
+                        .exchange(transport.request("POST", path + "/stdin", body))
+                        .successful()
+                        .json();
                 return true;
             } catch (GloveboxException e) {
                 if (Set.of("command_stdin_unavailable", "sandbox_stopping", "sandbox_stopped", "not_found")

@@ -12,7 +12,6 @@ import java.io.InputStream;
 import java.io.InterruptedIOException;
 import java.io.OutputStream;
 import java.net.URI;
-import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -20,6 +19,7 @@ import java.time.Instant;
 import java.time.ZonedDateTime;
 import java.time.format.DateTimeFormatter;
 import java.util.List;
+import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
@@ -100,15 +100,15 @@ public final class RemoteSandbox implements Closeable {
 
     /** Makes the session last at least this long from now, if it would not. */
     public void keepFor(Duration time) throws IOException, InterruptedException {
-        HttpResponse<InputStream> response = transport.repeatable(transport.request(session));
+        Response response = transport.repeatable(transport.request(session));
         // By the server's clock.
-        long now = response.headers()
-                .firstValue("Date")
+        long now = Optional.of(response.header("Date"))
+                .filter(date -> !date.isEmpty())
                 .map(date -> ZonedDateTime.parse(date, DateTimeFormatter.RFC_1123_DATE_TIME)
                         .toInstant())
                 .orElseGet(Instant::now)
                 .toEpochMilli();
-        JsonNode current = Transport.json(response).path("session");
+        JsonNode current = response.json().path("session");
         Duration lacking = time.minusMillis(
                 current.path("startedAt").asLong() + current.path("timeout").asLong() - now);
         if (lacking.toMillis() > 0) {
@@ -234,10 +234,12 @@ public final class RemoteSandbox implements Closeable {
 
     /** Deletes it, and if asked those of its snapshots that no other sandbox would resume from. */
     public void delete(boolean withSnapshots) throws IOException, InterruptedException {
-        Transport.json(transport.once(transport
-                .request(path + "?deleteOrphanSnapshots=" + withSnapshots)
-                .timeout(Duration.ofMinutes(2))
-                .DELETE()));
+        transport
+                .once(transport
+                        .request(path + "?deleteOrphanSnapshots=" + withSnapshots)
+                        .timeout(Duration.ofMinutes(2))
+                        .DELETE())
+                .json();
         owned = false;
     }
 
@@ -264,7 +266,9 @@ public final class RemoteSandbox implements Closeable {
             throws IOException, InterruptedException {
         return new RemoteTerminal(
                 transport,
-                Transport.json(transport.repeatable(transport.request("POST", session + "/interactive", null)))
+                transport
+                        .repeatable(transport.request("POST", session + "/interactive", null))
+                        .json()
                         .path("token")
                         .asText(),
                 start,

@@ -3,13 +3,9 @@ package dev.glovebox.client;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.MissingNode;
-import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.InputStreamReader;
 import java.net.ConnectException;
 import java.net.URI;
 import java.net.URLEncoder;
@@ -22,27 +18,34 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.ExecutionException;
-import java.util.function.Consumer;
 import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 
 /** Sends requests, and repeats those that cannot take effect twice: reads, and those that carry an idempotency key. An upload is sent once. */
 final class Transport {
-    private static final int MAX_REPLY_BYTES = 32 * 1024 * 1024;
+
     private static final int ATTEMPTS = 4;
     private static final Duration FIRST_PAUSE = Duration.ofMillis(100);
     private static final Duration LONGEST_PAUSE = Duration.ofSeconds(20);
     private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(20);
 
+    private interface Attempt {
+        Response make() throws IOException, InterruptedException;
+    }
+
     private final String base;
     private final String token;
     private final @Nullable SSLContext tls;
+
     private @Nullable HttpClient http;
 
     Transport(URI server, String token, @Nullable SSLContext tls) {
-        this.base = server.toString().replaceFirst("/+$", "");
-        this.token = token;
         this.tls = tls;
+        this.base = server.toString().replaceFirst("/+$", "");
+        if (token.chars().anyMatch(Character::isISOControl)) {
+            throw new IllegalArgumentException("a token cannot have a line break or the like");
+        }
+        this.token = token;
     }
 
     static String encode(String text) {
@@ -50,15 +53,17 @@ final class Transport {
     }
 
     JsonNode get(String path) throws IOException, InterruptedException {
-        return json(repeatable(request(path)));
+        return repeat(() -> fetch(path)).json();
     }
 
     JsonNode change(String method, String path, @Nullable JsonNode body) throws IOException, InterruptedException {
-        return json(once(request(method, path, body)));
+        return once(request(method, path, body)).json();
     }
 
     JsonNode upload(HttpRequest.Builder request, InputStream body) throws IOException, InterruptedException {
-        return json(successful(exchange(request.POST(HttpRequest.BodyPublishers.ofInputStream(() -> body)))));
+        return exchange(request.POST(HttpRequest.BodyPublishers.ofInputStream(() -> body)))
+                .successful()
+                .json();
     }
 
     /** Follows a listing's cursor. */
@@ -85,22 +90,26 @@ final class Transport {
     }
 
     /** For a request that has an effect. */
-    HttpResponse<InputStream> once(HttpRequest.Builder request) throws IOException, InterruptedException {
+    Response once(HttpRequest.Builder request) throws IOException, InterruptedException {
         return repeatable(request.header("Idempotency-Key", UUID.randomUUID().toString()));
     }
 
-    HttpResponse<InputStream> repeatable(HttpRequest.Builder request) throws IOException, InterruptedException {
+    Response repeatable(HttpRequest.Builder request) throws IOException, InterruptedException {
+        return repeat(() -> exchange(request));
+    }
+
+    private Response repeat(Attempt request) throws IOException, InterruptedException {
         for (int attempt = 1; ; attempt++) {
             long pause = FIRST_PAUSE.toMillis() << attempt;
             try {
-                HttpResponse<InputStream> response = exchange(request);
-                int status = response.statusCode();
-                String wait = response.headers().firstValue("Retry-After").orElse("");
+                Response response = request.make();
+                int status = response.status();
+                String wait = response.header("Retry-After");
                 pause = wait.matches("\\d{1,9}") ? Long.parseLong(wait) * 1000 : pause;
                 if (attempt == ATTEMPTS
                         || pause > LONGEST_PAUSE.toMillis()
                         || (status != 429 && (status < 502 || status > 504))) {
-                    return successful(response);
+                    return response.successful();
                 }
                 response.body().close();
             } catch (GloveboxException.Unreachable e) {
@@ -112,9 +121,38 @@ final class Transport {
         }
     }
 
-    HttpResponse<InputStream> exchange(HttpRequest.Builder request) throws IOException, InterruptedException {
+    private Response fetch(String path) throws IOException, InterruptedException {
+        URI url = URI.create(base + path);
+        if (!LocalRead.serves(url)) {
+            return exchange(request(path));
+        }
         try {
-            return http().send(request.build(), HttpResponse.BodyHandlers.ofInputStream());
+            return LocalRead.get(url, token);
+        } catch (IOException e) {
+            throw unreachable(e);
+        }
+    }
+
+    /** Java 17 has no way to. */
+    synchronized void disconnect() {
+        try {
+            if (http != null) {
+                HttpClient.class.getMethod("shutdownNow").invoke(http);
+            }
+        } catch (ReflectiveOperationException e) {
+            // It ends when it is collected.
+        }
+        http = null;
+    }
+
+    Response exchange(HttpRequest.Builder request) throws IOException, InterruptedException {
+        try {
+            HttpResponse<InputStream> response =
+                    http().send(request.build(), HttpResponse.BodyHandlers.ofInputStream());
+            return new Response(
+                    response.statusCode(),
+                    name -> response.headers().firstValue(name).orElse(null),
+                    response.body());
         } catch (IOException e) {
             throw unreachable(e);
         }
@@ -128,44 +166,6 @@ final class Transport {
                     .get();
         } catch (ExecutionException e) {
             throw unreachable(requireNonNullElse(e.getCause(), e));
-        }
-    }
-
-    static HttpResponse<InputStream> successful(HttpResponse<InputStream> response) throws IOException {
-        if (response.statusCode() / 100 != 2) {
-            throw refusal(response, lenient(response));
-        }
-        return response;
-    }
-
-    static GloveboxException refusal(HttpResponse<?> response, JsonNode body) {
-        return GloveboxException.of(
-                response.statusCode(),
-                body,
-                response.headers().firstValue("X-Request-Id").orElse(""));
-    }
-
-    static JsonNode json(HttpResponse<InputStream> response) throws IOException {
-        try (InputStream body = response.body()) {
-            return Trees.read(body.readNBytes(MAX_REPLY_BYTES));
-        }
-    }
-
-    static JsonNode lenient(HttpResponse<InputStream> response) throws IOException {
-        try {
-            return json(response);
-        } catch (JsonProcessingException notOurs) {
-            return MissingNode.getInstance();
-        }
-    }
-
-    static void readLines(HttpResponse<InputStream> response, Consumer<JsonNode> reader) throws IOException {
-        try (BufferedReader lines = new BufferedReader(new InputStreamReader(response.body(), UTF_8))) {
-            for (String line; (line = lines.readLine()) != null; ) {
-                if (!line.isBlank()) {
-                    reader.accept(Trees.read(line));
-                }
-            }
         }
     }
 
