@@ -10,7 +10,7 @@
   </parent>
 
   <artifactId>glovebox-client</artifactId>
-  <description>The HTTP client behind the command line.</description>
+  <description>The Java SDK, on which the command line is built.</description>
 
   <properties>
     <maven.compiler.release>17</maven.compiler.release>

@@ -304,11 +304,14 @@ test("every route gives a 4xx in the envelope for malformed, oversized and other
       await attempt(method, path, undefined, true, 'wrong');
       await attempt(method, `${path}?projectId=web`, undefined, true, other);
       // The others name something in the caller's own project, which need not exist.
-      if (template.includes('{') && !/^POST .*drives\/all$|^PUT .*policy$|(deploy|runs)$/.test(`${method} ${path}`)) await attempt(method, path, undefined, true, other);
+      if (template.includes('{') && !/^POST .*drives\/all$|^PUT .*policy$|(deploy|runs)$/.test(`${method} ${path}`))
+        await attempt(method, path, undefined, true, other);
       for (const junk of template.includes('{') ? ['%F0%9F%92%A5', "'%22%3B--", 'x'.repeat(3000), '%00'] : [])
         await attempt(
           method,
-          template.replace(/{\w+}(?!.*{)/, junk).replace(/{(\w+)}/g, (_, name) => real(template, name)), undefined, !template.endsWith('runs'),
+          template.replace(/{\w+}(?!.*{)/, junk).replace(/{(\w+)}/g, (_, name) => real(template, name)),
+          undefined,
+          !template.endsWith('runs'),
         );
       for (const { name } of method === 'GET' ? parameters.filter((each) => each.in === 'query') : [])
         for (const junk of ['-1', '9'.repeat(30), '%F0%9F%92%A5%00', '%2B999999999-01-01'])

@@ -1,5 +1,5 @@
 import { Sandbox, type NetworkPolicyRule } from '@vercel/sandbox';
-import { defineSandboxProxy } from '@vercel/sandbox/proxy';
+
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -262,16 +262,21 @@ test("a forwarded request passes the SDK's own verifier, even for a domain that 
   );
   const [{ at, url, version, headers }] = requests;
   assert.deepEqual([at, version], ['proxy.test', '1.1']);
-  const proxy = defineSandboxProxy((request, meta) => Response.json({ url: request.url, ...meta }), {
-    allow: () => true,
-  });
-  const verified = await proxy(new Request(`https://proxy.test${url}`, { headers: headers as Record<string, string> }));
-  assert.deepEqual(await verified.json(), {
-    url: 'https://nowhere.example/path?q=1',
-    host: 'proxy.test',
-    teamId: 'acme',
-    projectId: 'web',
-    sandboxId: sandbox.currentSession().sessionId,
-    sandboxName: sandbox.name,
-  });
+  for (const sdk of ['vercel-sandbox-2', 'vercel-sandbox-3', '@vercel/sandbox']) {
+    const { defineSandboxProxy }: typeof import('@vercel/sandbox/proxy') = await import(`${sdk}/proxy`);
+    const proxy = defineSandboxProxy((request, meta) => Response.json({ url: request.url, ...meta }), {
+      allow: () => true,
+    });
+    const verified = await proxy(
+      new Request(`https://proxy.test${url}`, { headers: headers as Record<string, string> }),
+    );
+    assert.deepEqual(await verified.json(), {
+      url: 'https://nowhere.example/path?q=1',
+      host: 'proxy.test',
+      teamId: 'acme',
+      projectId: 'web',
+      sandboxId: sandbox.currentSession().sessionId,
+      sandboxName: sandbox.name,
+    });
+  }
 });

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { test } from 'node:test';
 import { directory } from './hosts.ts';
@@ -108,7 +108,9 @@ test("Vercel's CLI has all of its subcommands", async () => {
   await vercel('config keep-last-snapshots-for web 2d');
   await vercel('config delete-evicted-snapshots web false');
   const [config, sessions, ...snapshots] = await Promise.all(
-    ['config list web', 'sessions list --all web', 'snapshots list', `snapshots get ${id}`, 'snapshots tree web'].map(vercel),
+    ['config list web', 'sessions list --all web', 'snapshots list', `snapshots get ${id}`, 'snapshots tree web'].map(
+      vercel,
+    ),
   );
   assert.match(config, /vCPUs +1.*10 minutes.*4000.*kind=changed/s);
   assert.match(sessions, /sbx_.*stopped/);
@@ -143,7 +145,7 @@ test('our CLI makes, uses, saves, forks and removes sandboxes', async () => {
   assert.equal((await json('logs', '--list', 'web')).at(-1).id, id);
 
   const snapshot = await glovebox('snapshots', 'create', 'web');
-  await glovebox('exec', 'web', '--', 'rm', 'note');
+  await glovebox('exec', 'web', 'rm', '-v', '--', 'note');
   await glovebox('snapshots', 'rollback', 'web', snapshot);
   await glovebox('drives', 'fork', 'cache', 'second');
   await glovebox('fork', 'web', 'copy', '--mount', 'second:/cache:ro');
@@ -162,9 +164,11 @@ test('cp and scp carry folders both ways', async () => {
   writeFileSync(config, await glovebox('ssh', '--print-config', 'web'));
   assert.deepEqual(await json('cp', join(source, 'site'), 'web:/tmp'), { files: 2, bytes: 3_000_003 });
   await succeeds('scp', '-F', config, '-r', join(source, 'site'), 'web.glovebox:other');
+  await glovebox('exec', 'web', '--sudo', 'chmod', '-v', '600', 'other/index é.html');
   const [back, other] = [folder({}), folder({})];
   await glovebox('cp', 'web:other', join(back, 'site'));
   await succeeds('scp', '-F', config, '-r', 'web.glovebox:/tmp/site', other);
+  assert.equal(statSync(join(back, 'site/index é.html')).mode & 0o777, 0o600);
   for (const copy of [back, other]) await succeeds('diff', '-r', source, copy);
   assert.equal(await succeeds('ssh', '-F', config, 'web.glovebox', 'ls /dev/shm | wc -l'), '1\n');
 });
@@ -179,6 +183,7 @@ test('a failure has a line and a meaningful exit code, and an interrupted comman
     ['ls', 7, /nothing answers there/, { GLOVEBOX_URL: 'http://127.0.0.1:1' }],
     ['exec web -- no-such-program', 127, /not found/],
     ['exec --timeout 200ms web -- sleep 9', 124, /timeout/],
+    ['exec web no-such-program -d -h', 127, /not found/],
     ['shell web', 125, /needs a terminal/],
   ] as const) {
     const failed = await host(GLOVEBOX, line.split(' '), env);

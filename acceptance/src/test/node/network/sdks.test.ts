@@ -143,12 +143,18 @@ from(2, 'users, groups and terminals', async ({ Sandbox }) => {
   await first.writeFiles([{ path: 'own/note', content: Buffer.from('mine') }]);
   assert.equal(String(await sandbox.asUser('first').readFileToBuffer({ path: 'own/note' })), 'mine');
   assert.match(await (await second.runCommand('cat', ['/home/first/own/note'])).stderr(), /Permission denied/);
+  assert.equal(await text((await first.readFile({ path: 'own/note' })) ?? assert.fail()), 'mine');
+  assert.equal(
+    readFileSync(String(await first.downloadFile({ path: 'own/note' }, { path: join(directory, 'own') })), 'utf8'),
+    'mine',
+  );
   const { sharedDir } = await sandbox.createGroup('both');
   await first.addToGroup('both');
   await sandbox.addUserToGroup('second', 'both');
   await first.runCommand('touch', [`${sharedDir}/shared`]);
   assert.equal(await (await second.runCommand('ls', [sharedDir])).stdout(), 'shared\n');
   await sandbox.removeUserFromGroup('second', 'both');
+  await first.removeFromGroup('both');
   assert.notEqual((await second.runCommand('ls', [sharedDir])).exitCode, 0);
 
   const { url, token } = await sandbox.openInteractive();

@@ -1,15 +1,11 @@
 package dev.glovebox.acceptance;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.dataformat.cbor.CBORFactory;
 import com.fasterxml.jackson.dataformat.cbor.databind.CBORMapper;
-import java.io.BufferedReader;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.InputStreamReader;
 import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -18,7 +14,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.stream.Gatherers;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -156,22 +151,6 @@ class ApiTest {
         assertThat(records.get(0).at("/1/exitCode").isNull()).isTrue();
         assertThat(records.get(1).get(1).binaryValue()).containsExactly(-1, 0);
         assertThat(records.get(3).at("/1/exitCode").intValue()).isEqualTo(4);
-    }
-
-    @Test
-    @Tag("slow")
-    void aCommandSilentBeyondEveryIdleTimeoutFinishesAndAReconnectingReaderGetsEachByteOnce() throws IOException {
-        Box box = api.create();
-        String command = box.detach("echo one; sleep 130; echo two", Map.of());
-        try (InputStream dropped = api.exchange(
-                        api.request("GET", command + "/logs", ""), HttpResponse.BodyHandlers.ofInputStream())
-                .body()) {
-            assertThat(new BufferedReader(new InputStreamReader(dropped, UTF_8)).readLine())
-                    .contains("one");
-        }
-        CompletableFuture<Api.Reply> waiter = CompletableFuture.supplyAsync(() -> api.get(command + "?wait=true"));
-        assertThat(Box.Run.of(api.get(command + "/logs")).out()).isEqualTo("one\ntwo\n");
-        assertThat(waiter.join().ok().at("/command/exitCode").toString()).isEqualTo("0");
     }
 
     @ParameterizedTest

@@ -64,7 +64,7 @@ class JavaSdkTest {
                     .contains("b.test", "X-Key")
                     .doesNotContain("hidden");
             assertThat(sandbox.run("sh", "-c", "echo $A; echo e >&2; exit 2"))
-                    .isEqualTo(new RemoteSandbox.Output(2, "1\n", "e\n"));
+                    .isEqualTo(new RemoteSandbox.Output(2, "1\n", "e\n", ""));
             assertThatThrownBy(() -> sandbox.read("missing"))
                     .isInstanceOfSatisfying(
                             GloveboxException.NotFound.class,

@@ -13,6 +13,12 @@ final class NetworkLab {
 
     static void run(String name, String isolation) {
         Set<String> before = Traces.onHost();
+        runAmongOthers(name, isolation);
+        Traces.assertNothingAddedSince(before);
+    }
+
+    /** Its caller checks that nothing is left on the host. */
+    static void runAmongOthers(String name, String isolation) {
         String report = new Shell()
                 .with("GLOVEBOX_ISOLATION", isolation)
                 .run(
@@ -24,6 +30,5 @@ final class NetworkLab {
                         "acceptance/src/test/node/network/" + name + ".test.ts")
                 .succeeded();
         assertThat(report).contains("# fail 0", "# cancelled 0", "# skipped 0").doesNotContain("# pass 0");
-        Traces.assertNothingAddedSince(before);
     }
 }

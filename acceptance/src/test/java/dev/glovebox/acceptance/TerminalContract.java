@@ -38,7 +38,7 @@ interface TerminalContract extends OnDriver {
                             .exitCode())
                     .isZero();
             screen.reset();
-            try (RemoteTerminal pipes = sandbox.openPipes(CommandOptions.of("cat"), screen, System.err)) {
+            try (RemoteTerminal pipes = sandbox.openPipes(CommandOptions.of("cat"), screen, screen)) {
                 byte[] bytes = new byte[3_000_000];
                 new Random(1).nextBytes(bytes);
                 pipes.feed(new ByteArrayInputStream(bytes));

@@ -38,6 +38,7 @@ public final class Bench {
         Row create = new Row("create + true", "bare runsc run of true", TARGET);
         measure(client, peer, ROUNDS, create.ours(), create.theirs());
         List<Row> rows = new ArrayList<>(List.of(create));
+        rows.add(ListBench.run(client, scratch, Map.of("GLOVEBOX_URL", arguments[1], "GLOVEBOX_TOKEN", token)));
         rows.addAll(new StorageBench(arguments[1], token).run());
         if (List.of(arguments).contains("--json")) {
             System.out.println(

@@ -13,6 +13,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermission;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import java.util.UUID;
 import java.util.regex.Matcher;
@@ -49,14 +51,13 @@ final class CopyOut {
             }
             String name = entry.group(3);
             boolean fileIntoDirectory = name.isEmpty() && entry.group(1).equals("f") && Files.isDirectory(root);
-            Path target = fileIntoDirectory ? Path.of(transfer.intoDirectory().target()) : beneath(root, name);
+            Path target = fileIntoDirectory
+                    ? Path.of(transfer.intoDirectory().target())
+                    : beneath(name.isEmpty() && Files.isRegularFile(root) ? root.toRealPath() : root, name);
             switch (entry.group(1)) {
                 case "d" -> Files.createDirectories(target);
                 case "f" ->
-                    save(
-                            name.isEmpty() ? source : source + "/" + name,
-                            target,
-                            (Integer.parseInt(entry.group(2), 8) & 0100) != 0);
+                    save(name.isEmpty() ? source : source + "/" + name, target, Integer.parseInt(entry.group(2), 8));
                 default ->
                     Glovebox.say("not copying " + printable(target.toString()) + ", which is not a file or directory");
             }
@@ -101,32 +102,51 @@ final class CopyOut {
         return records.subList(0, records.size() - 1);
     }
 
-    /** An earlier file of that name stays until the new one is whole. */
-    private void save(String source, Path target, boolean executable) throws IOException, InterruptedException {
+    /** An earlier file of that name stays until the new one is whole. If either is private, the result is. */
+    private void save(String source, Path target, int mode) throws IOException, InterruptedException {
         if (Files.isDirectory(target)) {
             throw new IOException(printable(target.toString()) + " is a directory");
+        }
+        if (Files.exists(target) && !Files.isRegularFile(target)) {
+            // Such as /dev/null, which must not be replaced.
+            try (OutputStream out = Files.newOutputStream(target)) {
+                download(source, out);
+            }
+            return;
         }
         Path draft = Files.createDirectories(
                         requireNonNull(target.toAbsolutePath().getParent()))
                 .resolve(".glovebox-" + UUID.randomUUID());
         try {
-            try (InputStream in = sandbox.read(source);
-                    OutputStream out = Files.newOutputStream(draft, StandardOpenOption.CREATE_NEW)) {
-                byte[] buffer = new byte[64 * 1024];
-                for (int length; (length = in.read(buffer)) >= 0; ) {
-                    copiedBytes += length;
-                    if (copiedBytes > MAX_CONTENT.bytes()) {
-                        throw new IOException("the outputs may have at most " + MAX_CONTENT + " together");
-                    }
-                    out.write(buffer, 0, length);
-                    progress.add(length);
+            try (OutputStream out = Files.newOutputStream(draft, StandardOpenOption.CREATE_NEW)) {
+                if (draft.getFileSystem().supportedFileAttributeViews().contains("posix")
+                        && ((mode & 0044) == 0
+                                || (Files.exists(target)
+                                        && !Files.getPosixFilePermissions(target)
+                                                .contains(PosixFilePermission.OTHERS_READ)))) {
+                    Files.setPosixFilePermissions(draft, PosixFilePermissions.fromString("rw-------"));
                 }
+                download(source, out);
             }
-            draft.toFile().setExecutable(executable);
+            draft.toFile().setExecutable((mode & 0100) != 0);
             Files.move(draft, target, StandardCopyOption.ATOMIC_MOVE);
             progress.file();
         } finally {
             Files.deleteIfExists(draft);
+        }
+    }
+
+    private void download(String source, OutputStream out) throws IOException, InterruptedException {
+        try (InputStream in = sandbox.read(source)) {
+            byte[] buffer = new byte[64 * 1024];
+            for (int length; (length = in.read(buffer)) >= 0; ) {
+                copiedBytes += length;
+                if (copiedBytes > MAX_CONTENT.bytes()) {
+                    throw new IOException("the outputs may have at most " + MAX_CONTENT + " together");
+                }
+                out.write(buffer, 0, length);
+                progress.add(length);
+            }
         }
     }
 

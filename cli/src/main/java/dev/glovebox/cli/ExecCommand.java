@@ -51,18 +51,20 @@ final class ExecCommand implements Callable<Integer> {
             return 0;
         }
         Foreground.keepAlive(sandbox, false);
-        if (json) {
-            RemoteSandbox.Output output = sandbox.run(options);
+
+        try (Cleanup cleanup = new Cleanup()) {
+            RemoteCommand command = sandbox.start(options.stdin(!json));
+            cleanup.add((AutoCloseable) () -> command.kill(SIGTERM));
+            if (!json) {
+                return Foreground.await(command, cleanup);
+            }
+            RemoteSandbox.Output output = command.capture();
+            int exitCode = Foreground.exitCode(output.exitCode(), output.limit());
             System.out.println(Api.object()
-                    .putPOJO("exitCode", output.exitCode())
+                    .put("exitCode", exitCode)
                     .put("stdout", output.stdout())
                     .put("stderr", output.stderr()));
-            return output.exitCode();
-        }
-        try (Cleanup cleanup = new Cleanup()) {
-            RemoteCommand command = sandbox.start(options.stdin(true));
-            cleanup.add((AutoCloseable) () -> command.kill(SIGTERM));
-            return Foreground.await(command, cleanup);
+            return exitCode;
         }
     }
 }

@@ -37,7 +37,7 @@ final class Foreground {
             try {
                 RemoteCommand.Result result =
                         command.await(cleanup.untilSignal(FileDescriptor.out), cleanup.untilSignal(FileDescriptor.err));
-                exitCode.complete(result.limit().equals("command_timeout") ? TIMED_OUT : result.exitCode());
+                exitCode.complete(exitCode(result.exitCode(), result.limit()));
             } catch (IOException e) {
                 if (!"Broken pipe".equals(e.getMessage())) {
                     throw e;
@@ -54,6 +54,10 @@ final class Foreground {
         }
     }
 
+    static int exitCode(int own, String limit) {
+        return limit.equals("command_timeout") ? TIMED_OUT : own;
+    }
+
     static int exitCode(Exception failure) {
         return switch (failure instanceof GloveboxException refusal ? refusal.code() : "") {
             case "executable_not_found" -> NOT_FOUND;
@@ -68,12 +72,21 @@ final class Foreground {
         inBackground(new CompletableFuture<>(), () -> {
             for (Thread.sleep(isNew ? margin.toMillis() / 5 : 0); ; Thread.sleep(margin.dividedBy(5))) {
                 try {
-                    sandbox.keepFor(margin);
+                    extend(sandbox, margin);
                 } catch (GloveboxException _) {
                     // If it goes on failing, the command is told of the session's timeout.
                 }
             }
         });
+    }
+
+    private static void extend(RemoteSandbox sandbox, Duration margin) throws IOException, InterruptedException {
+        try {
+            sandbox.keepFor(margin);
+        } catch (GloveboxException.NotAllowed _) {
+            // A token may be allowed to extend a session and not to read it.
+            sandbox.extendTimeout(margin.dividedBy(5));
+        }
     }
 
     static void inBackground(CompletableFuture<?> failures, Job job) {

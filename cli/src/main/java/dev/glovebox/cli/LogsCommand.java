@@ -24,6 +24,9 @@ import picocli.CommandLine.Parameters;
         description = "Print the output of a command in a sandbox's latest session.",
         footer = {"", "Examples:", "  glovebox logs --follow web", "  glovebox logs --list web"})
 final class LogsCommand implements Callable<Integer> {
+    /** What cp and ssh run, which is never the command that someone wants to see. */
+    private static final String HELPERS = "/usr/bin/(test|find|id)";
+
     @Mixin
     private final Api api = new Api();
 
@@ -44,7 +47,12 @@ final class LogsCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException, InterruptedException {
         RemoteSandbox sandbox = api.client().get(name);
-        List<JsonNode> commands = id == null || list ? sandbox.commands() : List.of();
+        List<JsonNode> commands = id == null || list
+                ? sandbox.commands().stream()
+                        .filter(command ->
+                                list || !command.path("name").asText().matches(HELPERS))
+                        .toList()
+                : List.of();
         if (list || (id == null && commands.isEmpty())) {
             api.table(
                     commands,

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.glovebox.client.CommandOptions;
 import dev.glovebox.client.RemoteSandbox;
 import dev.glovebox.client.RemoteTerminal;
+import java.io.BufferedReader;
 import java.io.File;
 import java.io.FileDescriptor;
 import java.io.FileInputStream;
@@ -17,6 +18,7 @@ import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -29,7 +31,7 @@ import picocli.CommandLine.Parameters;
             "",
             "Examples:",
             "  glovebox ssh web",
-            "  glovebox ssh --print-config web >> ~/.ssh/config",
+            "  glovebox ssh --print-config web >> ~/.ssh/glovebox   # with 'Include glovebox' first in ~/.ssh/config",
             "  scp report.csv web.glovebox:"
         })
 final class SshCommand implements Callable<Integer> {
@@ -46,7 +48,11 @@ final class SshCommand implements Callable<Integer> {
     @Parameters(index = "0", paramLabel = "NAME", description = "The sandbox, which is resumed if it has stopped.")
     private String name = "";
 
-    @Parameters(index = "1..*", paramLabel = "ARGUMENT", description = "After --, ssh's own options and a command.")
+    @Parameters(
+            index = "1..*",
+            paramLabel = "ARGUMENT",
+            parameterConsumer = ProgramOptions.TheRest.class,
+            description = "After --, ssh's own options and a command.")
     private final List<String> arguments = new ArrayList<>();
 
     @Override
@@ -68,7 +74,7 @@ final class SshCommand implements Callable<Integer> {
                 return pipes.await();
             }
         }
-        String user = sandbox.run("id", "-un").stdout().strip();
+        String user = sandbox.run("/usr/bin/id", "-un").stdout().strip();
         // The guest chose it, and it goes in the user's own configuration.
         if (!user.matches("\\w[\\w.-]{0,31}")) {
             throw new IOException("the sandbox's user has no name that ssh can use");
@@ -86,16 +92,34 @@ final class SshCommand implements Callable<Integer> {
                 "StrictHostKeyChecking no",
                 "UserKnownHostsFile " + (File.separatorChar == '/' ? "/dev/null" : "NUL"),
                 "LogLevel ERROR");
+        String host = sandbox.name() + SUFFIX;
+        String entry = "Host " + host + "\n"
+                + settings.stream().map(setting -> "  " + setting + "\n").collect(Collectors.joining());
         if (printConfig) {
-            System.out.println("Host " + sandbox.name() + SUFFIX);
-            settings.forEach(setting -> System.out.println("  " + setting));
+            System.out.print(entry);
+            warnOfForwarding(host);
             return 0;
         }
-        List<String> line = new ArrayList<>(List.of("ssh"));
-        settings.forEach(setting -> line.addAll(List.of("-o", setting)));
-        line.addAll(List.of("-o", "HostName " + sandbox.name() + SUFFIX, "sandbox"));
-        line.addAll(arguments);
-        return new ProcessBuilder(line).inheritIO().start().waitFor();
+        // In place of the user's own, none of whose forwarding a guest should get.
+        Path config = Files.writeString(Files.createTempFile(key.getParent(), "config", ""), entry);
+        config.toFile().deleteOnExit();
+        return new ProcessBuilder(Stream.concat(Stream.of("ssh", "-F", config.toString(), host), arguments.stream())
+                        .toList())
+                .inheritIO()
+                .start()
+                .waitFor();
+    }
+
+    /** ssh takes the first value that it finds for each setting. */
+    private static void warnOfForwarding(String host) throws IOException {
+        Process ssh =
+                new ProcessBuilder("ssh", "-G", host).redirectErrorStream(true).start();
+        try (BufferedReader settings = ssh.inputReader(UTF_8)) {
+            if (settings.lines().anyMatch(setting -> setting.matches("forward(agent|x11) (?!no$).*"))) {
+                Glovebox.say(
+                        "warning: your ssh configuration forwards your agent or display. Put this entry before that setting, or the sandbox gets them");
+            }
+        }
     }
 
     /** It opens nothing by itself, since only a token reaches the server that takes it. */

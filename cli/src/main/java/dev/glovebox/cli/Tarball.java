@@ -99,12 +99,7 @@ final class Tarball {
         }
         tar.putArchiveEntry(entry);
         if (file.isRegularFile()) {
-            try (InputStream in = Files.newInputStream(source)) {
-                byte[] buffer = new byte[BUFFER_BYTES];
-                for (int length; (length = in.read(buffer)) >= 0; progress.add(length)) {
-                    tar.write(buffer, 0, length);
-                }
-            }
+            copy(source, file.size());
             progress.file();
         }
         tar.closeArchiveEntry();
@@ -113,6 +108,22 @@ final class Tarball {
                 for (Path child : children) {
                     add(child, name + "/" + child.getFileName(), wanted);
                 }
+            }
+        }
+    }
+
+    /** Of a file that grows meanwhile, what it had at first. */
+    private void copy(Path source, long size) throws IOException {
+        try (InputStream in = Files.newInputStream(source)) {
+            byte[] buffer = new byte[BUFFER_BYTES];
+            for (long left = size; left > 0; ) {
+                int length = in.read(buffer, 0, (int) Math.min(left, buffer.length));
+                if (length < 0) {
+                    throw new FileSystemException(source.toString(), null, "it shrank while it was being copied");
+                }
+                tar.write(buffer, 0, length);
+                progress.add(length);
+                left -= length;
             }
         }
     }

@@ -22,6 +22,9 @@ exec bash --login
 END
 } >"$state/enter"
 
+for sftp in /usr/{lib/openssh,libexec/openssh,lib/ssh}/sftp-server; do
+  [[ ! -x $sftp ]] || break
+done
 # gVisor gives a new terminal its maker's group, and sshd must be in the group tty to change that.
 as=()
 if [[ ! -e /proc/sys/kernel/pty ]] && sudo -n true 2>/dev/null; then
@@ -29,4 +32,4 @@ if [[ ! -e /proc/sys/kernel/pty ]] && sudo -n true 2>/dev/null; then
 fi
 "${as[@]}" /usr/sbin/sshd -i -e -f /dev/null -h "$state/host" -o LogLevel=FATAL -o StrictModes=no -o PrintLastLog=no \
   -o PrintMotd=no -o AuthenticationMethods=publickey -o "AuthorizedKeysFile=$state/authorized" \
-  -o "ForceCommand=exec bash $state/enter" -o 'Subsystem=sftp /usr/lib/openssh/sftp-server'
+  -o "ForceCommand=exec bash $state/enter" -o "Subsystem=sftp $sftp"

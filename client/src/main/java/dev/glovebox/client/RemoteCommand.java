@@ -1,5 +1,7 @@
 package dev.glovebox.client;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectReader;
@@ -9,6 +11,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.io.UncheckedIOException;
 import java.util.Arrays;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -17,9 +20,10 @@ import org.jspecify.annotations.Nullable;
 public final class RemoteCommand {
     private static final String CBOR = "application/vnd.vercel.sandbox.command-stream+cbor-seq";
     private static final ObjectReader RECORDS = new CBORMapper().readerFor(JsonNode.class);
+    private static final int SIGKILL = 9;
     private static final int COMMAND_RECORD = 128;
     private static final int STDIN_CHUNK_BYTES = 512 * 1024;
-    private static final int MAX_RECONNECTS = 30;
+    private static final int MAX_RECONNECTS = 15;
 
     /**
      * How a command ended.
@@ -71,6 +75,20 @@ public final class RemoteCommand {
     /** Sends a Linux signal, by number, to all of its processes. Does nothing if it has ended. */
     public void kill(int signal) throws IOException, InterruptedException {
         transport.change("POST", path + "/kill", Trees.object().put("signal", signal));
+    }
+
+    /** Waits for its end, and returns what it printed. If that is more than 16 MiB on either stream, it kills it and throws. */
+    public RemoteSandbox.Output capture() throws IOException, InterruptedException {
+        Capture stdout = new Capture();
+        Capture stderr = new Capture();
+        try {
+            Result result = await(stdout, stderr);
+            return new RemoteSandbox.Output(
+                    result.exitCode(), stdout.bytes.toString(UTF_8), stderr.bytes.toString(UTF_8), result.limit());
+        } catch (Capture.Full e) {
+            kill(SIGKILL);
+            throw e;
+        }
     }
 
     /** Copies what it has printed so far, and does not wait for more. */
@@ -139,8 +157,7 @@ public final class RemoteCommand {
         for (int failures = 0; ; ) {
             try {
                 transport
-                        .exchange(transport.request("POST", path + "/stdin", body))
-                        .successful()
+                        .patiently(transport.request("POST", path + "/stdin", body))
                         .json();
                 return true;
             } catch (GloveboxException e) {
@@ -183,21 +200,32 @@ public final class RemoteCommand {
     private static final class Records implements Closeable {
         private final InputStream body;
         private final JsonParser parser;
+        private final Silence silence;
         private boolean whole;
 
         Records(InputStream body) throws IOException {
             this.body = body;
             this.parser = RECORDS.createParser(body);
+            this.silence = new Silence(() -> {
+                try {
+                    body.close();
+                } catch (IOException e) {
+                    throw new UncheckedIOException(e);
+                }
+            });
         }
 
         /** Null at the end, and when the connection is cut. */
         @Nullable
         JsonNode next() {
+            silence.begin();
             try {
                 whole = parser.nextToken() == null;
                 return whole ? null : RECORDS.readValue(parser);
             } catch (IOException cut) {
                 return null;
+            } finally {
+                silence.end();
             }
         }
 

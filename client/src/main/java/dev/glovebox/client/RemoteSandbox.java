@@ -1,11 +1,8 @@
 package dev.glovebox.client;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.InputStream;
@@ -28,7 +25,6 @@ import org.jspecify.annotations.Nullable;
  * A sandbox, and one of its sessions. Closing one that was created or forked here deletes it, unless it is {@linkplain #keep kept}; closing one that was looked up does nothing. Once the session has stopped, calls that need it throw {@link GloveboxException.Conflict}, and {@link GloveboxClient#resume} gives the next.
  */
 public final class RemoteSandbox implements Closeable {
-    private static final int MAX_CAPTURED_BYTES = 16 * 1024 * 1024;
 
     /**
      * What a command printed, as UTF-8.
@@ -36,8 +32,9 @@ public final class RemoteSandbox implements Closeable {
      * @param exitCode 128 + n after signal n
      * @param stdout its standard output
      * @param stderr its standard error, which ends with any limit that it met
+     * @param limit that limit, as the API names it; empty if none
      */
-    public record Output(int exitCode, String stdout, String stderr) {}
+    public record Output(int exitCode, String stdout, String stderr, String limit) {}
 
     private final Transport transport;
     private final JsonNode reply;
@@ -123,12 +120,7 @@ public final class RemoteSandbox implements Closeable {
 
     /** Does the same, with options. */
     public Output run(CommandOptions command) throws IOException, InterruptedException {
-        Capture stdout = new Capture();
-        Capture stderr = new Capture();
-        return new Output(
-                start(command).await(stdout, stderr).exitCode(),
-                stdout.bytes.toString(UTF_8),
-                stderr.bytes.toString(UTF_8));
+        return start(command).capture();
     }
 
     /** Starts a program, whose output {@link RemoteCommand#await} streams. */
@@ -192,7 +184,7 @@ public final class RemoteSandbox implements Closeable {
     /** Streams a file. The stream fails, and does not just end, if the file is cut short. */
     public InputStream read(String file) throws IOException, InterruptedException {
         return transport
-                .repeatable(transport.request(
+                .patiently(transport.request(
                         "POST", session + "/fs/read", Trees.object().put("path", file)))
                 .body();
     }
@@ -278,22 +270,5 @@ public final class RemoteSandbox implements Closeable {
 
     private String absolute(String file) {
         return file.startsWith("/") ? file : directory() + "/" + file;
-    }
-
-    private static final class Capture extends OutputStream {
-        private final ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-
-        @Override
-        public void write(int next) throws IOException {
-            write(new byte[] {(byte) next}, 0, 1);
-        }
-
-        @Override
-        public void write(byte[] more, int offset, int length) throws IOException {
-            if (bytes.size() + length > MAX_CAPTURED_BYTES) {
-                throw new IOException("the command printed more than 16 MiB; stream it with start()");
-            }
-            bytes.write(more, offset, length);
-        }
     }
 }

@@ -24,6 +24,8 @@ public final class RemoteTerminal implements Closeable {
 
     private final CompletableFuture<Integer> exitCode = new CompletableFuture<>();
     private final WebSocket socket;
+    private final Silence silence = new Silence(() -> exitCode.completeExceptionally(
+            new GloveboxException.Unreachable("the server has stopped answering", null)));
 
     RemoteTerminal(Transport transport, String ticket, ObjectNode start, OutputStream stdout, OutputStream stderr)
             throws IOException, InterruptedException {
@@ -33,6 +35,7 @@ public final class RemoteTerminal implements Closeable {
                 .map(variable -> variable.getKey() + "=" + variable.getValue().asText())
                 .toList();
         variables.forEach(start.putArray("env")::add);
+        silence.begin();
         send(() -> socket.sendText(start.put("type", "start").toString(), true));
     }
 
@@ -69,6 +72,7 @@ public final class RemoteTerminal implements Closeable {
     @Override
     public void close() {
         socket.abort();
+        silence.end();
         exitCode.completeExceptionally(new IOException("the terminal was closed"));
     }
 
@@ -93,15 +97,24 @@ public final class RemoteTerminal implements Closeable {
 
         @Override
         public @Nullable CompletionStage<?> onBinary(WebSocket from, ByteBuffer data, boolean last) {
+            silence.end();
             byte[] bytes = new byte[data.remaining()];
             data.get(bytes);
             try {
                 stdout.write(bytes);
                 stdout.flush();
+                silence.begin();
                 from.request(1);
             } catch (IOException e) {
                 exitCode.completeExceptionally(e);
             }
+            return null;
+        }
+
+        @Override
+        public @Nullable CompletionStage<?> onPing(WebSocket from, ByteBuffer message) {
+            silence.begin();
+            from.request(1);
             return null;
         }
 

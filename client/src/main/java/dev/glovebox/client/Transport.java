@@ -27,6 +27,7 @@ final class Transport {
     private static final int ATTEMPTS = 4;
     private static final Duration FIRST_PAUSE = Duration.ofMillis(100);
     private static final Duration LONGEST_PAUSE = Duration.ofSeconds(20);
+    private static final Duration RATE_WINDOW = Duration.ofSeconds(61);
     private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(20);
 
     private interface Attempt {
@@ -53,7 +54,7 @@ final class Transport {
     }
 
     JsonNode get(String path) throws IOException, InterruptedException {
-        return repeat(() -> fetch(path)).json();
+        return repeat(() -> fetch(path), LONGEST_PAUSE).json();
     }
 
     JsonNode change(String method, String path, @Nullable JsonNode body) throws IOException, InterruptedException {
@@ -95,10 +96,15 @@ final class Transport {
     }
 
     Response repeatable(HttpRequest.Builder request) throws IOException, InterruptedException {
-        return repeat(() -> exchange(request));
+        return repeat(() -> exchange(request), LONGEST_PAUSE);
     }
 
-    private Response repeat(Attempt request) throws IOException, InterruptedException {
+    /** For one of the many requests of a transfer, which waits out a limit on the rate. */
+    Response patiently(HttpRequest.Builder request) throws IOException, InterruptedException {
+        return repeat(() -> exchange(request), RATE_WINDOW);
+    }
+
+    private Response repeat(Attempt request, Duration longestPause) throws IOException, InterruptedException {
         for (int attempt = 1; ; attempt++) {
             long pause = FIRST_PAUSE.toMillis() << attempt;
             try {
@@ -107,7 +113,7 @@ final class Transport {
                 String wait = response.header("Retry-After");
                 pause = wait.matches("\\d{1,9}") ? Long.parseLong(wait) * 1000 : pause;
                 if (attempt == ATTEMPTS
-                        || pause > LONGEST_PAUSE.toMillis()
+                        || pause > longestPause.toMillis()
                         || (status != 429 && (status < 502 || status > 504))) {
                     return response.successful();
                 }

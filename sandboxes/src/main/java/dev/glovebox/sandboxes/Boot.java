@@ -57,6 +57,9 @@ final class Boot {
         String sealed = networks.open(sandbox, live, authority.join());
         long cpuMillis = node.machine().measure(session.id()).cpuMillis();
         if (source != null) {
+            node.database()
+                    .usage()
+                    .begin(sandbox, session.id(), cpuMillis, node.clock().instant());
             // Until the session runs, when its own policy is applied.
             networks.widen(sandbox, source::policyOver);
             source.fetch(node, live);

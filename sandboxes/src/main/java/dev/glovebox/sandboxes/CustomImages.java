@@ -178,7 +178,7 @@ public final class CustomImages {
                     ErrorCode.LIMIT_REACHED, "a project may have at most " + MAX_IMAGES + " custom images");
         }
         try {
-            String disk = workshop.newDisk();
+            String disk = workshop.newDisk(project);
             try {
                 JsonNode result = runUnpacker(project, reference, request, disk, archive);
                 if (!result.has("profile")) {

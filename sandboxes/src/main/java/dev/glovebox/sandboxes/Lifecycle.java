@@ -327,6 +327,7 @@ final class Lifecycle {
                 sessions.beginStop(live, null);
                 live.end(null);
             });
+            meter.read(List.of(sessionId));
             String console = node.machine().stop(sessionId).console();
             if (sandbox.status() == Status.PENDING) {
                 delete(sandbox);

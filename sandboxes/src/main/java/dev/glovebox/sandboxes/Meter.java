@@ -3,8 +3,6 @@ package dev.glovebox.sandboxes;
 import dev.glovebox.machine.GuestUsage;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.store.Project;
-import dev.glovebox.store.Session;
-import dev.glovebox.store.Status;
 import dev.glovebox.store.Traffic;
 import dev.glovebox.store.Usage;
 import dev.glovebox.store.UsageTable;
@@ -22,7 +20,7 @@ import org.slf4j.LoggerFactory;
 public final class Meter {
     private static final Duration SESSIONS_PERIOD = Duration.ofSeconds(10);
     private static final Duration STORAGE_PERIOD = Duration.ofMinutes(5);
-    private static final Duration FRESH_ENOUGH = Duration.ofSeconds(1);
+    private static final Duration FRESH_ENOUGH = Duration.ofMinutes(1);
     private static final int MAX_GROUPS = 10_000;
     private static final int BATCH = 100;
 
@@ -36,12 +34,13 @@ public final class Meter {
     }
 
     /**
-     * Up to this moment.
+     * Up to this moment, or for storage up to a minute ago.
      *
      * @param project null for all
      */
     public List<Usage> usage(@Nullable Project project, LocalDate from, LocalDate to, Usage.Grouping by) {
-        refresh();
+        readSessions(project);
+        refreshStorage();
         List<Usage> groups = table.sum(project, from, to, by, MAX_GROUPS + 1);
         if (groups.size() > MAX_GROUPS) {
             throw new ApiException(
@@ -61,7 +60,7 @@ public final class Meter {
 
     void start() {
         readStorage();
-        node.timers().every(SESSIONS_PERIOD, this::readSessions);
+        node.timers().every(SESSIONS_PERIOD, () -> readSessions(null));
         node.timers().every(STORAGE_PERIOD, this::readStorage);
     }
 
@@ -85,18 +84,15 @@ public final class Meter {
                         now)));
     }
 
-    private synchronized void refresh() {
+    private synchronized void refreshStorage() {
         if (refreshed.plus(FRESH_ENOUGH).isBefore(node.clock().instant())) {
-            readSessions();
             readStorage();
             refreshed = node.clock().instant();
         }
     }
 
-    private void readSessions() {
-        node.database().sessions().unfinished(node.name()).stream()
-                .filter(session -> session.status() == Status.RUNNING)
-                .map(Session::id)
+    private void readSessions(@Nullable Project project) {
+        node.database().sessions().running(project).stream()
                 .gather(Gatherers.windowFixed(BATCH))
                 .forEach(this::read);
     }

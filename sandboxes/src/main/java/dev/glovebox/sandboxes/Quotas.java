@@ -8,6 +8,7 @@ import dev.glovebox.store.Usage;
 import java.time.Duration;
 import java.time.LocalDate;
 import java.time.ZoneOffset;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.LongSupplier;
@@ -46,7 +47,16 @@ public final class Quotas {
         check(plan, Plan.Limit.VCPUS, () -> sandbox.settings().vcpus());
         check(plan, Plan.Limit.SESSION, () -> sandbox.settings().timeoutMillis());
         check(plan, Plan.Limit.SANDBOXES, () -> node.database().sessions().countUnfinished(project) + 1);
+        admitDisk(project);
+    }
+
+    void admitDisk(Project project) {
+        Plan plan = plan(project);
         check(plan, Plan.Limit.STORAGE, () -> node.database().usage().storedBytes(project));
+        checkAllowances(project, plan);
+    }
+
+    private void checkAllowances(Project project, Plan plan) {
         if (plan.limits().keySet().stream().anyMatch(limit -> limit.label().startsWith("monthly"))) {
             LocalDate today = LocalDate.ofInstant(node.clock().instant(), ZoneOffset.UTC);
             List<Usage> month =
@@ -73,7 +83,12 @@ public final class Quotas {
     }
 
     void checkSession(Project project, Duration timeout) {
-        check(plan(project), Plan.Limit.SESSION, timeout::toMillis);
+        Plan plan = plan(project);
+        check(plan, Plan.Limit.SESSION, timeout::toMillis);
+        // The session that is extended has been created already.
+        Map<Plan.Limit, Long> others = new HashMap<>(plan.limits());
+        others.remove(Plan.Limit.MONTHLY_CREATIONS);
+        checkAllowances(project, new Plan(plan.name(), others));
     }
 
     private static void check(Plan plan, Plan.Limit limit, LongSupplier needed) {

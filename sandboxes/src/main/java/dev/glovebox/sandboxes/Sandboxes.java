@@ -113,13 +113,14 @@ public final class Sandboxes {
         ImagePreparation builtIn = new ImagePreparation(machine);
         LooseDisks disks = new LooseDisks(node);
         this.sessions = new Sessions(node, networks, previews);
-        this.workshop = new Workshop(node, networks, builtIn);
+        this.quotas = new Quotas(node);
+        this.workshop = new Workshop(node, networks, builtIn, quotas);
         this.snapshots = new Snapshots(node, disks);
         this.archives = new SnapshotArchives(node, snapshots, workshop, builtIn, disks);
         this.images = new CustomImages(node, storage, builtIn, workshop, disks);
         this.drives = new Drives(node, storage.maxDriveSize(), disks, sessions::find);
         this.meter = new Meter(node);
-        this.quotas = new Quotas(node);
+
         this.lifecycle = new Lifecycle(node, sessions, snapshots, new Boot(node, networks, drives), meter, quotas);
         this.changes = new SandboxChanges(node, lifecycle, sessions, policies, snapshots, images, drives);
         disks.recover();

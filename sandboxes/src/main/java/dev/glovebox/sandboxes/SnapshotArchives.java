@@ -112,7 +112,7 @@ public final class SnapshotArchives {
                     images.prepareScratch().id(),
                     description.profile().directory(),
                     description.profile());
-            String disk = workshop.newDisk();
+            String disk = workshop.newDisk(project);
             try {
                 require(
                         workshop.run(

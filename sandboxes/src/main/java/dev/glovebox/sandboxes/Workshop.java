@@ -55,18 +55,21 @@ final class Workshop {
     private final Node node;
     private final Networks networks;
     private final ImagePreparation images;
+    private final Quotas quotas;
     private final Map<Project, Semaphore> turns = new ConcurrentHashMap<>();
     private final Set<String> running = ConcurrentHashMap.newKeySet();
     private volatile boolean closed;
 
-    Workshop(Node node, Networks networks, ImagePreparation images) {
+    Workshop(Node node, Networks networks, ImagePreparation images, Quotas quotas) {
+        this.quotas = quotas;
         this.node = node;
         this.networks = networks;
         this.images = images;
     }
 
     /** An empty disk for a job to fill. Its caller renames or deletes it. */
-    String newDisk() throws MachineException {
+    String newDisk(Project project) throws MachineException {
+        quotas.admitDisk(project);
         String id = GuestSpec.TEMPORARY + Ids.randomHex(14);
         node.machine().createDisk(id, null, 0, 0);
         return id;

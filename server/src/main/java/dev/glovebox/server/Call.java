@@ -148,8 +148,12 @@ final class Call {
     }
 
     /** All that makes it the same request as another. */
-    String identity() throws IOException {
-        bodyBytes = bodyStream().readNBytes(Fields.MAX_BODY_BYTES + 1);
+    String identity() {
+        try {
+            bodyBytes = bodyStream().readNBytes(Fields.MAX_BODY_BYTES + 1);
+        } catch (IOException e) {
+            throw new ApiException(ErrorCode.BAD_REQUEST, "the body ends too early", e);
+        }
         return String.join(
                 "\n",
                 token.id(),

@@ -14,13 +14,17 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** Makes a request that has an {@code Idempotency-Key} take effect at most once. The key is on disk before the effect, so after a crash a repeat is told that the outcome is unknown, and is not carried out. */
 final class Idempotency {
     private static final Duration RETENTION = Duration.ofDays(1);
+    private static final long KEPT_BYTES = 128L << 20;
     private static final int MAX_REPLY_CHARACTERS = 256 * 1024;
 
+    private final Map<Project, Long> writtenSinceTrim = new ConcurrentHashMap<>();
     private final IdempotencyTable table;
     private final MasterKey masterKey;
     private final InstantSource clock;
@@ -48,22 +52,34 @@ final class Idempotency {
                 replay(call, known, fingerprint, owner);
                 return;
             }
+            wrote(project, IdempotencyTable.ROW_BYTES);
             call.onOutcome((status, json) -> {
                 if (json.length() <= MAX_REPLY_CHARACTERS) {
                     table.setReply(project, key, masterKey.seal(owner, status + json));
+                    wrote(project, json.length());
                 }
                 held.pop().close();
             });
             try {
                 handler.handle(call);
             } catch (ApiException refusal) {
-                if (!held.isEmpty() && refusal.code() != ErrorCode.INTERNAL_ERROR) {
+                // These may come after the effect.
+                if (!held.isEmpty()
+                        && refusal.code() != ErrorCode.INTERNAL_ERROR
+                        && refusal.code() != ErrorCode.SANDBOX_UNREACHABLE) {
                     table.release(project, key);
                 }
                 throw refusal;
             }
         } finally {
             held.forEach(SandboxLocks.Held::close);
+        }
+    }
+
+    private void wrote(Project project, long bytes) {
+        if (writtenSinceTrim.merge(project, bytes, Long::sum) > KEPT_BYTES / 8) {
+            writtenSinceTrim.remove(project);
+            table.trim(project, KEPT_BYTES);
         }
     }
 

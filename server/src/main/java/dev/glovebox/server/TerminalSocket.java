@@ -8,6 +8,7 @@ import dev.glovebox.sandboxes.CommandRequest;
 import dev.glovebox.sandboxes.ErrorCode;
 import dev.glovebox.sandboxes.Sandboxes;
 import dev.glovebox.sandboxes.Terminal;
+import dev.glovebox.sandboxes.TextDecoder;
 import dev.glovebox.sandboxes.audit.AuditTrail;
 import io.javalin.websocket.WsContext;
 import java.io.ByteArrayInputStream;
@@ -29,6 +30,7 @@ final class TerminalSocket {
     static final int MAX_MESSAGE_BYTES = 256 * 1024;
     static final Duration IDLE_TIMEOUT = Duration.ofMinutes(2);
 
+    private static final Duration START_PATIENCE = Duration.ofSeconds(30);
     private static final Duration PING_PERIOD = Duration.ofSeconds(20);
 
     private final WsContext socket;
@@ -37,6 +39,7 @@ final class TerminalSocket {
     private final CompletableFuture<Void> closed = new CompletableFuture<>();
     private volatile @Nullable Terminal terminal;
     private volatile boolean onPipes;
+    private final TextDecoder errors = new TextDecoder();
 
     TerminalSocket(WsContext socket, Sandboxes sandboxes, Throttle throttle, Tokens.Ticket ticket) {
         this.socket = socket;
@@ -45,6 +48,13 @@ final class TerminalSocket {
         attempt(() -> {
             var _ = closed.thenRun(throttle.admit(ticket.project(), 0)::close);
         });
+        // Otherwise it could wait for as long as it liked after its token had been revoked.
+        CompletableFuture.delayedExecutor(START_PATIENCE.toSeconds(), TimeUnit.SECONDS, Thread::startVirtualThread)
+                .execute(() -> {
+                    if (!closed.isDone()) {
+                        attempt(this::started);
+                    }
+                });
     }
 
     private interface Step {
@@ -116,7 +126,7 @@ final class TerminalSocket {
             send(done -> socket.session.sendText(
                     Wire.object()
                             .put("type", "stderr")
-                            .put("data", UTF_8.decode(bytes).toString())
+                            .put("data", errors.decode(bytes))
                             .toString(),
                     done));
         } else {

@@ -140,6 +140,8 @@ public final class Tokens {
                 .map(opened -> opened.split(" ", 5))
                 .filter(parts -> Long.parseLong(parts[0]) > clock.millis())
                 .map(parts -> new Ticket(new Project(parts[1], parts[2]), parts[4], parts[3]))
+                .filter(ticket ->
+                        table.find(ticket.tokenId()).map(Token::revokedAt).isEmpty())
                 .orElseThrow(() -> refusal("is not one for a terminal, or has expired"));
     }
 

@@ -10,6 +10,9 @@ public final class IdempotencyTable {
     /** @param reply sealed; null if none was kept */
     public record Entry(String fingerprint, @Nullable String reply) {}
 
+    /** About what a key takes without its reply. */
+    public static final int ROW_BYTES = 500;
+
     private static final String OF_KEY = " WHERE team = ? AND project = ? AND name = ?";
 
     private final Database database;
@@ -54,5 +57,15 @@ public final class IdempotencyTable {
     public void release(Project project, String key) {
         database.execute(
                 "DELETE FROM idempotency_keys" + OF_KEY + " AND reply IS NULL", project.team(), project.name(), key);
+    }
+
+    /** Forgets the project's oldest keys beyond that size. */
+    public void trim(Project project, long bytes) {
+        database.execute("""
+DELETE FROM idempotency_keys WHERE team = ? AND project = ? AND name IN (
+    SELECT name FROM (
+        SELECT name, sum(? + coalesce(octet_length(reply), 0)) OVER (ORDER BY created_at DESC, name) AS total
+        FROM idempotency_keys WHERE team = ? AND project = ?)
+    WHERE total > ?)""", project.team(), project.name(), ROW_BYTES, project.team(), project.name(), bytes);
     }
 }

@@ -53,6 +53,19 @@ public final class SessionTable {
                         .list());
     }
 
+    /** @param project null for all; otherwise its workers' are included */
+    public List<String> running(@Nullable Project project) {
+        return database.select(
+                (row, _) -> row.getString(1),
+                "SELECT id FROM sessions WHERE stopped_at IS NULL AND status = 'RUNNING'"
+                        + (project == null ? "" : " AND team = ? AND project IN (?, ?)"),
+                project == null
+                        ? new Object[0]
+                        : new Object[] {
+                            project.team(), project.name(), project.annex().name()
+                        });
+    }
+
     /** Its workers' included. */
     public int countUnfinished(Project project) {
         return database.select(

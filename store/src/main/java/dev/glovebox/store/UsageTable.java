@@ -15,6 +15,8 @@ public final class UsageTable {
     /** The tag that names the worker of a sandbox in an annex. */
     public static final String WORKER_TAG = "worker";
 
+    private static final int MAX_ROWS_A_DAY = 1000;
+    private static final String OTHER_TAGS = "{\"tags\":\"too many\"}";
     private static final double HOUR = 3_600_000;
     private static final double GB_MONTH = Usage.GIGABYTE * 730 * HOUR;
     private static final List<String> AMOUNTS =
@@ -31,14 +33,18 @@ public final class UsageTable {
         this.database = database;
     }
 
-    /** For the transaction in which a session starts to run. What its boot took is not counted. */
+    /** Starts to count a session, unless that has been done. What its boot took is not counted. */
     public void begin(Sandbox sandbox, String sessionId, long bootCpuMillis, Instant now) {
-        database.execute(
-                "UPDATE sessions SET overhead = ?, cpu = 0, metered_at = ? WHERE id = ?",
-                bootCpuMillis,
-                now.toEpochMilli(),
-                sessionId);
-        add(sandbox, now, Map.of("creations", 1));
+        database.atomically(() -> {
+            if (database.execute(
+                            "UPDATE sessions SET overhead = ?, cpu = 0, metered_at = ? WHERE id = ? AND metered_at IS NULL",
+                            bootCpuMillis,
+                            now.toEpochMilli(),
+                            sessionId)
+                    == 1) {
+                add(sandbox, now, Map.of("creations", 1));
+            }
+        });
     }
 
     /**
@@ -59,7 +65,7 @@ public final class UsageTable {
                                 row.getInt("vcpus"),
                                 row.getInt("memory_megabytes"),
                                 row.getString("sandbox_id")),
-                        "SELECT *, coalesce(metered_at, started_at) AS since FROM sessions WHERE id = ? AND started_at IS NOT NULL AND stopped_at IS NULL",
+                        "SELECT *, coalesce(metered_at, started_at) AS since FROM sessions WHERE id = ? AND since IS NOT NULL AND stopped_at IS NULL",
                         sessionId)
                 .forEach(had -> {
                     long ingress = Math.max(0, traffic.ingress() - had.ingress());
@@ -208,17 +214,26 @@ SELECT (SELECT total(bytes) FROM snapshots WHERE team = ? AND project IN (?, ?) 
     }
 
     private void add(Project project, String worker, String tags, Instant now, Map<String, Number> amounts) {
+        List<Object> day = List.of(
+                project.team(),
+                project.principal().name(),
+                LocalDate.ofInstant(now, ZoneOffset.UTC).toEpochDay());
+        boolean hasRoom = tags.equals("{}")
+                || database.select(
+                                (row, _) -> row.getInt(1) < MAX_ROWS_A_DAY || row.getInt(2) > 0,
+                                "SELECT count(*), total(tags = ?) FROM usage_days WHERE team = ? AND project = ? AND day = ?",
+                                Stream.concat(Stream.of(tags), day.stream()).toArray())
+                        .getFirst();
         database.execute(
                 "INSERT INTO usage_days (team, project, day, worker, tags, %s) VALUES (?, ?, ?, ?, ?, %s) ON CONFLICT (team, project, day, worker, tags) DO UPDATE SET %s"
                         .formatted(amounts("%s"), amounts("?"), amounts("%s = usage_days.%<s + excluded.%<s")),
-                Stream.concat(
-                                Stream.of(
-                                        project.team(),
-                                        project.principal().name(),
-                                        LocalDate.ofInstant(now, ZoneOffset.UTC).toEpochDay(),
-                                        worker,
-                                        project.isAnnex() ? "{}" : tags),
-                                AMOUNTS.stream().map(column -> amounts.getOrDefault(column, 0)))
+                Stream.of(
+                                day,
+                                List.of(worker, project.isAnnex() ? "{}" : hasRoom ? tags : OTHER_TAGS),
+                                AMOUNTS.stream()
+                                        .map(column -> amounts.getOrDefault(column, 0))
+                                        .toList())
+                        .flatMap(List::stream)
                         .toArray());
     }
 

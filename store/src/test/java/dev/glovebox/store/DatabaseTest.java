@@ -7,9 +7,11 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.flywaydb.core.Flyway;
 import org.jdbi.v3.core.Jdbi;
 import org.junit.jupiter.api.Test;
@@ -90,6 +92,39 @@ VALUES ('box_one', 'team', 'project', 'one', 'image', 'image-1', '/', ?, 'sbx_1'
                     VALUES (999, '999', 'future', 'SQL', 'V999__future.sql', '', 0, 1)"""));
         }
         assertThatThrownBy(() -> Database.open(directory)).hasMessageContaining("newer Glovebox");
+    }
+
+    @Test
+    void aReadingThatIsRepeatedOrLateAddsNothingAlsoToASessionFromBeforeTheLedger() throws IOException {
+        try (Database database = Database.open(directory)) {
+            Instant end = Instant.EPOCH.plusSeconds(3600);
+            database.sandboxes().insert(sandbox("one"));
+            database.sessions().insert("sbx_1", sandbox("one"), null, "node", new Secret(""), Instant.EPOCH);
+            database.sessions().markRunning("sbx_1", "", Instant.EPOCH);
+            database.usage().advance("sbx_1", true, 972_000, 2, new Traffic(5, 7), end);
+            database.usage().advance("sbx_1", true, 972_000, 2, new Traffic(5, 7), end);
+            database.usage().advance("sbx_1", true, 10, 2, new Traffic(1, 1), end.minusSeconds(9));
+            database.usage().advance("sbx_1", false, 0, 0, Traffic.NONE, end.plusSeconds(999));
+            database.sandboxes().delete("box_one");
+            assertThat(database.usage().sum(PROJECT, LocalDate.EPOCH, LocalDate.EPOCH, Usage.Grouping.TAG, 9))
+                    .containsExactly(new Usage(PROJECT, "é=\"$.x", 0.25, 2, 4, 0, 5, 7, 0, 0));
+        }
+    }
+
+    @Test
+    void aProjectsOldestIdempotencyKeysGoFirst() throws IOException {
+        try (Database database = Database.open(directory)) {
+            IdempotencyTable keys = database.idempotencyKeys();
+            Duration day = Duration.ofDays(1);
+            keys.claim(PROJECT, "old", "", Instant.EPOCH, day);
+            keys.claim(PROJECT, "new", "", Instant.ofEpochSecond(1), day);
+            keys.setReply(PROJECT, "new", "x".repeat(1000));
+            keys.trim(PROJECT, 1600);
+            assertThat(Stream.of("old", "new")
+                            .map(key -> keys.claim(PROJECT, key, "", Instant.ofEpochSecond(2), day)
+                                    .isPresent()))
+                    .containsExactly(false, true);
+        }
     }
 
     private static Sandbox sandbox(String name) {

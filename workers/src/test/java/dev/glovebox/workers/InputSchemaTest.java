@@ -4,10 +4,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.TextNode;
 import java.util.List;
+import java.util.Random;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -80,5 +85,29 @@ class InputSchemaTest {
         InputSchema.fillNulls(
                 json("{'properties': {'a': " + nullable + ", 'list': {'items': " + nullable + "}, 'c': {}}}"), input);
         assertThat(input).isEqualTo(json("{'a': null, 'list': [{'b': null}]}"));
+    }
+
+    @Property(seed = "1", tries = 1000)
+    void meteringAPatternKeepsItsMeaning(@ForAll Random random) {
+        List<String> parts = List.of(
+                "a",
+                "b+",
+                "[ab]*",
+                "[^\\]]",
+                "(a|b)",
+                "(?:ab)?",
+                "(?!b)",
+                "\\w{1,2}",
+                "\\u0061",
+                "\\(",
+                "^",
+                "|",
+                ".*?");
+        String pattern = random.ints(4, 0, parts.size()).mapToObj(parts::get).collect(Collectors.joining());
+        String text =
+                random.ints(3, 0, 3).mapToObj(i -> "ab(".substring(i, i + 1)).collect(Collectors.joining());
+        assertThat(InputSchema.check(Json.object().put("pattern", pattern), TextNode.valueOf(text), true)
+                        .isEmpty())
+                .isEqualTo(Pattern.compile(pattern).matcher(text).find());
     }
 }

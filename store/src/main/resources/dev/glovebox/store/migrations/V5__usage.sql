@@ -51,9 +51,9 @@ CREATE TABLE idempotency_keys (
     project TEXT NOT NULL,
     name TEXT NOT NULL,
     fingerprint TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
     -- Sealed. Null while the request is in progress, or if its reply was not kept.
     reply TEXT,
-    created_at BIGINT NOT NULL,
     PRIMARY KEY (team, project, name)
 );
 CREATE INDEX idempotency_keys_by_age ON idempotency_keys (created_at);
