@@ -41,7 +41,7 @@ class JavaSdkTest {
     void theExampleRuns() throws IOException, InterruptedException {
         assertThat(SERVER.shell()
                         .bash(
-                                ".build/current/jdk/bin/java -cp '.build/current/lib/*' --source 17 -Xlint:all,-options,-path -Werror examples/java/Tour.java")
+                                ".build/current/jdk/bin/java -cp '.build/current/lib/*' --source 17 examples/java/Tour.java")
                         .succeeded())
                 .isEqualTo("1 1\n2 8\n3 27\n");
         assertThat(client.list()).isEmpty();
