@@ -26,6 +26,11 @@ void backlog_close(struct backlog *backlog) {
     }
 }
 
+void backlog_discard(struct backlog *backlog) {
+    close_if_open(&backlog->link);
+    backlog->acknowledged = backlog->sent = backlog->end;
+}
+
 bool backlog_has_room(const struct backlog *backlog) {
     return RING_BYTES - (backlog->end - backlog->acknowledged) >= CHUNK_BYTES + 64;
 }

@@ -23,6 +23,8 @@ bool backlog_has_room(const struct backlog *backlog);
 void backlog_append(struct backlog *backlog, enum frame_type type, const uint8_t *payload, size_t length);
 // Takes over `link` in place of the previous one, and answers the request on it.
 void backlog_attach(struct backlog *backlog, int link, uint64_t offset);
+// Forgets all that it holds, and its link.
+void backlog_discard(struct backlog *backlog);
 struct pollfd backlog_interest(const struct backlog *backlog);
 // Sends what the link takes without blocking, and reads acknowledgements if it is `readable`.
 void backlog_exchange(struct backlog *backlog, bool readable);

@@ -115,6 +115,9 @@ void command_follow(struct command *command) {
         if (!ending.reported && ending.exit_code >= 0 && is_over(command, &ending)) {
             report_exit(command, &ending);
         }
+        if (command->disowned) {
+            backlog_discard(backlog);
+        }
         backlog_exchange(backlog, (fds[3].revents & ~POLLOUT) != 0);
     }
 }

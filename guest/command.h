@@ -29,6 +29,8 @@ struct command {
     uint64_t input_written;
 
     atomic_bool asked_to_end;
+    // In a clone, whose host knows nothing of it.
+    atomic_bool disowned;
 
     // Belong to the table in commands.c.
     int references;

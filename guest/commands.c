@@ -182,6 +182,15 @@ void commands_signal(int link, struct frame *request) {
     release(command);
 }
 
+void commands_disown(void) {
+    pthread_mutex_lock(&table_lock);
+    for (struct command *command = table; command != NULL; command = command->next) {
+        command->disowned = true;
+        eventfd_write(command->process.wake, 1);
+    }
+    pthread_mutex_unlock(&table_lock);
+}
+
 // Skips what an earlier try already wrote. Returns 0, or why it stopped short.
 static int write_input(struct command *command, uint64_t offset, const uint8_t *data, size_t length) {
     int64_t deadline = now_millis() + STDIN_WAIT_MILLIS;

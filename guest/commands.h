@@ -7,3 +7,5 @@ void commands_start(int link, struct frame *request);
 void commands_attach(int link, struct frame *request);
 void commands_signal(int link, struct frame *request);
 void commands_write_stdin(int link, struct frame *request);
+// Lets the present commands run on with nobody following them, and drops their output.
+void commands_disown(void);

@@ -13,20 +13,18 @@
 
 // Mounts the disk beside the agent, and names the directory in it that has its files. gVisor's are there already.
 static bool mount_device(unsigned index, bool over_image, char content[NAME_BYTES]) {
-    char serial[NAME_BYTES], disk[NAME_BYTES], base[NAME_BYTES], options[4 * NAME_BYTES];
-    snprintf(serial, sizeof serial, "drive%u", index);
+    char disk[NAME_BYTES], base[NAME_BYTES], options[4 * NAME_BYTES];
     snprintf(disk, sizeof disk, "/.glovebox/drives/%u", index);
     snprintf(content, NAME_BYTES, "/.glovebox/drives/%u/upper", index);
-    if (!microvm_mount_disk(serial, disk, MS_NOATIME, "discard,noinit_itable")) {
+    if (!microvm_mount_drive(index, false, disk)) {
         return false;
     }
     if (!over_image) {
         return true;
     }
-    snprintf(serial, sizeof serial, "base%u", index);
     snprintf(base, sizeof base, "/.glovebox/drives/%u/base", index);
     snprintf(options, sizeof options, "lowerdir=%s,upperdir=%s,workdir=%s/work", base, content, disk);
-    return (mkdir(base, 0755) == 0 || errno == EEXIST) && microvm_mount_disk(serial, base, MS_RDONLY, NULL) &&
+    return (mkdir(base, 0755) == 0 || errno == EEXIST) && microvm_mount_drive(index, true, base) &&
            mount("overlay", content, "overlay", 0, options) == 0;
 }
 

@@ -39,5 +39,9 @@ int main(int count, char **arguments) {
         memory_guard_start();
     }
     requests_serve(microvm ? network_bind_private() : network_bind_shared(), microvm);
+    if (microvm) {
+        // The host may save this memory as a template, now that nothing more happens until it calls.
+        dprintf(1, "glovebox agent: waiting\n");
+    }
     reap_for_ever();
 }

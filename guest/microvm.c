@@ -1,11 +1,14 @@
 #include "microvm.h"
 
 #include "files.h"
+#include "renewal.h"
 #include "system.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <limits.h>
+#include <linux/virtio_ids.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
@@ -17,6 +20,9 @@
 #include <sys/sysmacros.h>
 #include <termios.h>
 #include <unistd.h>
+
+#define SHARED_DISKS 2
+#define WRITABLE_OPTIONS "discard,noinit_itable"
 
 static void mount_at(const char *source, const char *target, const char *type, unsigned long flags, const char *data) {
     char step[96];
@@ -37,23 +43,36 @@ static void load_modules(void) {
     globfree(&modules);
 }
 
-static void install_agent(void) {
-    mount_at("tmpfs", "/root/.glovebox", "tmpfs", 0, "mode=755");
+// In the host's order, which gives the disks their letters. A device that has its driver is left as it is.
+static void probe_devices(int most_disks) {
+    for (int index = 0;; index++) {
+        char path[64], name[24];
+        snprintf(name, sizeof name, "virtio%d", index);
+        snprintf(path, sizeof path, "/sys/bus/virtio/devices/%s/device", name);
+        long kind = read_number(path, "0x");
+        if (kind < 0) {
+            return;
+        }
+        if (kind != VIRTIO_ID_BLOCK || most_disks-- > 0) {
+            require(write_text("/sys/bus/virtio/drivers_probe", name), "start a device");
+        }
+    }
+}
+
+static void prepare_agent_directory(void) {
+    mount_at("tmpfs", "/agent", "tmpfs", 0, "mode=755");
     int from = open("/init", O_RDONLY | O_CLOEXEC);
-    int to = open("/root/.glovebox/agent", O_WRONLY | O_CREAT | O_CLOEXEC, 0755);
+    int to = open("/agent/agent", O_WRONLY | O_CREAT | O_CLOEXEC, 0755);
     require(sendfile(to, from, NULL, 1 << 30) > 0, "copy the agent");
     close(from);
     close(to);
     for (int index = 0; index < MAX_DRIVES; index++) {
         char inside[64];
-        snprintf(inside, sizeof inside, "/root/.glovebox/drives/%d/.", index);
+        snprintf(inside, sizeof inside, "/agent/drives/%d/.", index);
         require(make_parents(inside) == 0, "make room for drives");
     }
-    require(mkdir("/root/.glovebox/docker", 0) == 0, "make room for Docker");
-    if (mkdir("/disk/docker", 0710) == 0 || errno == EEXIST) {
-        mount("/disk/docker", "/root/.glovebox/docker", NULL, MS_BIND, NULL);
-    }
-    mount_at("tmpfs", "/root/.glovebox", "tmpfs", MS_REMOUNT | MS_RDONLY, NULL);
+    require(mkdir("/agent/docker", 0) == 0, "make room for Docker");
+    mount_at("tmpfs", "/agent", "tmpfs", MS_REMOUNT | MS_RDONLY, NULL);
 }
 
 static void mount_kernel_filesystems(void) {
@@ -64,22 +83,19 @@ static void mount_kernel_filesystems(void) {
     mount_at("devtmpfs", "/dev", "devtmpfs", MS_NOSUID, NULL);
     mount_at("devpts", "/dev/pts", "devpts", MS_NOSUID, "gid=5,mode=620,ptmxmode=666");
     mount_at("tmpfs", "/dev/shm", "tmpfs", plain, "mode=1777");
-    require(write_text("/sys/fs/cgroup/cgroup.subtree_control", "+pids"), "turn on the pids controller");
     require(symlink("/proc/self/fd", "/dev/fd") == 0 && symlink("/proc/self/fd/0", "/dev/stdin") == 0 &&
                 symlink("/proc/self/fd/1", "/dev/stdout") == 0 && symlink("/proc/self/fd/2", "/dev/stderr") == 0,
             "link the standard streams");
 }
 
-bool microvm_mount_disk(const char *serial, const char *target, unsigned long flags, const char *options) {
-    for (char letter = 'a'; letter <= 'z'; letter++) {
-        char path[32], found[32] = {0};
-        snprintf(path, sizeof path, "/sys/block/vd%c/serial", letter);
-        int fd = open(path, O_RDONLY | O_CLOEXEC);
-        bool matches = fd >= 0 && read(fd, found, sizeof found - 1) > 0 && strcmp(found, serial) == 0;
-        close_if_open(&fd);
-        if (matches) {
-            snprintf(path, sizeof path, "/dev/vd%c", letter);
-            return mount(path, target, "ext4", flags, options) == 0;
+bool microvm_mount_drive(unsigned index, bool beneath, const char *target) {
+    for (char letter = 'd'; letter <= 'z'; letter++) {
+        char path[32];
+        snprintf(path, sizeof path, "/sys/block/vd%c/ro", letter);
+        if (read_number(path, "") == 0 && index-- == 0) {
+            snprintf(path, sizeof path, "/dev/vd%c", letter + beneath);
+            return mount(path, target, "ext4", beneath ? MS_RDONLY : MS_NOATIME, beneath ? NULL : WRITABLE_OPTIONS) ==
+                   0;
         }
     }
     errno = ENODEV;
@@ -96,7 +112,7 @@ static void make_device(const char *path, unsigned minor) {
 // None of this is needed to run commands, so a full disk or a strange image does not stop the boot.
 static void offer_kernel_features(void) {
     if (make_parents("/lib/modules/.") == 0) {
-        microvm_mount_disk("modules", "/lib/modules", MS_RDONLY, NULL);
+        mount("/dev/vdb", "/lib/modules", "ext4", MS_RDONLY, NULL);
     }
     make_device("/dev/fuse", 229);
     make_device("/dev/net/tun", 200);
@@ -108,11 +124,28 @@ static void offer_kernel_features(void) {
 
 void microvm_boot(void) {
     mount_at("devtmpfs", "/dev", "devtmpfs", 0, NULL);
+    mount_at("proc", "/proc", "proc", 0, NULL);
+    mount_at("sysfs", "/sys", "sysfs", 0, NULL);
+    // The first mount is the slow one.
+    mount_at("cgroup2", "/sys/fs/cgroup", "cgroup2", 0, "favordynmods");
+    require(write_text("/sys/fs/cgroup/cgroup.subtree_control", "+pids"), "turn on the pids controller");
+    require(write_text("/sys/bus/virtio/drivers_autoprobe", "0"), "hold back the devices");
     load_modules();
+    probe_devices(SHARED_DISKS);
     mount_at("/dev/vda", "/base", "ext4", MS_RDONLY, NULL);
-    mount_at("/dev/vdb", "/disk", "ext4", MS_NOATIME, "discard,noinit_itable");
+    mount_at("/dev/vdb", "/modules", "ext4", MS_RDONLY, NULL);
+    prepare_agent_directory();
+    renewal_prepare();
+}
+
+void microvm_enter_root(void) {
+    probe_devices(INT_MAX);
+    mount_at("/dev/vdc", "/disk", "ext4", MS_NOATIME, WRITABLE_OPTIONS);
     mount_at("overlay", "/root", "overlay", 0, "lowerdir=/base,upperdir=/disk/upper,workdir=/disk/work");
-    install_agent();
+    if (mkdir("/disk/docker", 0710) == 0 || errno == EEXIST) {
+        mount("/disk/docker", "/agent/docker", NULL, MS_BIND, NULL);
+    }
+    mount_at("/agent", "/root/.glovebox", NULL, MS_MOVE, NULL);
     require(chdir("/root") == 0 && mount(".", "/", NULL, MS_MOVE, NULL) == 0 && chroot(".") == 0, "switch roots");
     mount_kernel_filesystems();
     offer_kernel_features();

@@ -16,7 +16,6 @@
 #include <unistd.h>
 
 #define GATEWAY_ADDRESS "198.18.0.1"
-#define AGENT_ADDRESS "198.18.0.6"
 #define LINK_MASK "255.255.255.252"
 
 static struct sockaddr address_of(const char *text, uint16_t port) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #define GUEST_ADDRESS "198.18.0.2"
+#define AGENT_ADDRESS "198.18.0.6"
 
 // Binds the agent's port on gVisor, whose network the runtime has set up.
 int network_bind_shared(void);

@@ -5,8 +5,11 @@
 #include "drives.h"
 #include "files.h"
 #include "groups.h"
+#include "holding.h"
+#include "microvm.h"
 #include "ports.h"
 #include "process.h"
+#include "renewal.h"
 #include "sudo.h"
 #include "system.h"
 #include "terminal.h"
@@ -24,9 +27,18 @@
 
 static bool microvm;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+// What has happened to the guest since its programs were held.
+enum {
+    STAYED,
+    RESTORED,
+    CLONED
+};
+
+static pthread_mutex_t key_lock = PTHREAD_MUTEX_INITIALIZER;
 static uint8_t key[KEY_BYTES];
 static bool has_key;
+
+static pthread_mutex_t state_lock = PTHREAD_MUTEX_INITIALIZER;
 static bool configured;
 
 // The first caller sets the key. That is safe because nothing but the agent runs in the guest until a caller with
@@ -38,7 +50,7 @@ static bool authenticate(int link) {
         !read_fully(link, hello, sizeof hello) || memcmp(hello, PROTOCOL_MAGIC, MAGIC_BYTES) != 0) {
         return false;
     }
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&key_lock);
     if (!has_key) {
         memcpy(key, hello + MAGIC_BYTES, KEY_BYTES);
         has_key = true;
@@ -47,7 +59,7 @@ static bool authenticate(int link) {
     for (size_t i = 0; i < KEY_BYTES; i++) {
         difference |= key[i] ^ hello[MAGIC_BYTES + i];
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&key_lock);
     return difference == 0 && setsockopt(link, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0}, sizeof patience) == 0;
 }
 
@@ -55,22 +67,72 @@ static void configure(int link, struct frame *request) {
     long max_processes = take_u32(request);
     struct identity user = take_identity(request);
     uint64_t millis = take_u64(request);
-    struct timespec now = {(time_t)(millis / 1000), (long)(millis % 1000) * 1000000};
-    pthread_mutex_lock(&lock);
+    const uint8_t *seed = take_bytes(request, SEED_BYTES);
+    pthread_mutex_lock(&state_lock);
     if (request->malformed) {
         reply_error(link, EINVAL, "request");
-    } else if (!groups_configure(max_processes)) {
-        reply_error(link, errno, "group");
-    } else if (microvm && clock_settime(CLOCK_REALTIME, &now) != 0) {
-        reply_error(link, errno, "clock");
+    } else if (microvm && !renew_clock_and_randomness(millis, seed)) {
+        reply_error(link, errno, "renew");
     } else {
+        if (microvm && !configured) {
+            microvm_enter_root();
+        }
+        require(groups_configure(max_processes), "limit processes");
         if (!microvm && !configured) {
             sudo_broker_start(user.uid, user.gid, user.name);
         }
         configured = true;
         reply_ok(link);
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&state_lock);
+}
+
+static void hold(int link, struct frame *request) {
+    bool write_files = take_u32(request) != 0;
+    pthread_mutex_lock(&state_lock);
+    if (!holding_start()) {
+        reply_error(link, EAGAIN, "hold");
+    } else {
+        // gVisor writes its files out as part of saving its memory.
+        if (write_files && microvm) {
+            sync();
+        }
+        reply_ok(link);
+    }
+    pthread_mutex_unlock(&state_lock);
+}
+
+// Does nothing unless the programs are held, so a server that has lost track may always ask.
+static void carry_on(int link, struct frame *request) {
+    uint32_t past = take_u32(request);
+    uint64_t millis = take_u64(request);
+    const uint8_t *seed = take_bytes(request, SEED_BYTES);
+    const uint8_t *next_key = take_bytes(request, KEY_BYTES);
+    pthread_mutex_lock(&state_lock);
+    if (request->malformed || !configured) {
+        reply_error(link, EINVAL, "request");
+    } else if (!holding_now()) {
+        reply_ok(link);
+    } else if (microvm && (!renew_clock_and_randomness(millis, seed) || (past != STAYED && !cut_connections(link)))) {
+        reply_error(link, errno, "renew");
+    } else {
+        pthread_mutex_lock(&key_lock);
+        memcpy(key, next_key, KEY_BYTES);
+        pthread_mutex_unlock(&key_lock);
+        if (past == CLONED) {
+            commands_disown();
+        }
+        holding_end();
+        reply_ok(link);
+    }
+    pthread_mutex_unlock(&state_lock);
+}
+
+static void report_activity(int link, struct frame *request) {
+    (void)request;
+    uint8_t millis[4];
+    put_u32(millis, (uint32_t)programs_cpu_millis());
+    frame_write(link, FRAME_OK, millis, sizeof millis);
 }
 
 static void shut_down(int link, struct frame *request) {
@@ -110,6 +172,9 @@ static void serve(int link) {
         [OP_MOUNT] = mount_drive,
         [OP_SYNC] = write_out,
         [OP_TERMINAL] = open_terminal,
+        [OP_HOLD] = hold,
+        [OP_CARRY_ON] = carry_on,
+        [OP_ACTIVITY] = report_activity,
     };
     struct frame request;
     setsockopt(link, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));

@@ -55,7 +55,7 @@ void frame_free(struct frame *frame) {
     *frame = (struct frame){0};
 }
 
-static const uint8_t *take(struct frame *frame, size_t length) {
+const uint8_t *take_bytes(struct frame *frame, size_t length) {
     if (frame->malformed || length > frame->length - frame->position) {
         frame->malformed = true;
         return NULL;
@@ -65,7 +65,7 @@ static const uint8_t *take(struct frame *frame, size_t length) {
 }
 
 uint32_t take_u32(struct frame *frame) {
-    const uint8_t *bytes = take(frame, 4);
+    const uint8_t *bytes = take_bytes(frame, 4);
     return bytes == NULL ? 0 : get_u32(bytes);
 }
 
@@ -77,7 +77,7 @@ uint64_t take_u64(struct frame *frame) {
 const char *take_string(struct frame *frame) {
     const uint8_t *start = frame->bytes + frame->position;
     const uint8_t *end = memchr(start, 0, frame->length - frame->position);
-    if (end == NULL || take(frame, (size_t)(end - start) + 1) == NULL) {
+    if (end == NULL || take_bytes(frame, (size_t)(end - start) + 1) == NULL) {
         frame->malformed = true;
         return "";
     }

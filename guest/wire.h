@@ -34,6 +34,9 @@ enum frame_type {
     OP_MOUNT = 25,
     OP_SYNC = 26,
     OP_TERMINAL = 27,
+    OP_HOLD = 28,
+    OP_CARRY_ON = 29,
+    OP_ACTIVITY = 30,
     FILE_READ = 32,
     FILE_WRITE = 33,
     FILE_MKDIR = 34,
@@ -58,6 +61,8 @@ bool frame_read(int fd, struct frame *frame);
 void frame_free(struct frame *frame);
 uint32_t take_u32(struct frame *frame);
 uint64_t take_u64(struct frame *frame);
+// The result points into the frame; it is NULL if the frame is too short.
+const uint8_t *take_bytes(struct frame *frame, size_t length);
 // The result points into the frame.
 const char *take_string(struct frame *frame);
 // A NULL-terminated array for the caller to free; its strings point into the frame.

@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { ADDRESS, connections, lookups, requests, RESOLVER } from './hosts.ts';
 import {
+  api,
   assertRecorded,
   eventually,
   fileHolds,
@@ -100,6 +101,73 @@ test('guest root gains nothing by changing its resolver, routes or addresses', a
   );
   assert.doesNotMatch(printed, /200/);
   assert.deepEqual([lookups, connections], [[], []]);
+});
+
+// It notes the time and some of the kernel's randomness, so a clone's next note shows what it first saw.
+const COUNTER = `
+import os, socket, threading, time
+notes = []
+def note():
+    while True:
+        notes.append(f'{time.time() * 1000:.0f} {os.urandom(8).hex()}')
+        time.sleep(0.2)
+threading.Thread(target=note).start()
+count = 0
+with socket.create_server(('127.0.0.1', 8000)) as server:
+    while True:
+        with server.accept()[0] as caller:
+            count += len(caller.recv(9999).split(b' ')[1]) - 1
+            caller.sendall(f'HTTP/1.0 200 OK\\r\\n\\r\\n{count},{",".join(notes)}'.encode())
+`;
+
+async function count(sandbox: Sandbox, by: number): Promise<[number, ...string[]]> {
+  const [total, ...notes] = (await sh(sandbox, `curl -s localhost:8000/${'x'.repeat(by)}`)).split(',');
+  return [Number(total), ...notes];
+}
+
+test('eight live clones count on from one value, each with its own clock, randomness, policy and connections', async () => {
+  const source = await Sandbox.create({ networkPolicy: { allow: { 'b.test': [INJECT], 'a.test': [] } } });
+  await source.writeFiles([{ path: 'counter.py', content: Buffer.from(COUNTER) }]);
+  await sh(source, `python3 counter.py &> log & (curl -sN https://a.test/events || echo "curl $?") > stream 2>&1 &`);
+  await fileHolds(source, 'stream', /open/);
+  await eventually(() => count(source, 0));
+  assert.equal((await count(source, 5))[0], 5);
+
+  const reply = await api('POST', `/v2/sandboxes/${source.name}/fork`, { live: true, count: 8, name: 'clone' });
+  assert.equal(reply.status, 200, reply.text);
+  const clones = await Promise.all([1, 2, 3, 4, 5, 6, 7, 8].map((n) => Sandbox.get({ name: `clone-${n}` })));
+  await Promise.all(clones.map((clone) => fileHolds(clone, 'stream', /curl \d+/)));
+  if (process.env.GLOVEBOX_ISOLATION === 'gvisor') {
+    await eventually(() => assert.ok(connections.every(({ closed }) => closed)));
+  } else {
+    streams.senders.forEach((send) => send('after'));
+    await fileHolds(source, 'stream', /after/);
+  }
+  const counted = await Promise.all(clones.map((clone, index) => count(clone, index + 1)));
+  assert.deepEqual(
+    counted.map(([total]) => total),
+    [6, 7, 8, 9, 10, 11, 12, 13],
+  );
+  const [total, ...ofSource] = await count(source, 0);
+  assert.equal(total, 5);
+
+  const drawn = new Set<string>();
+  for (const [index, clone] of clones.entries()) {
+    const [time, bytes] = String(counted[index]?.slice(1).find((note) => !ofSource.includes(String(note)))).split(' ');
+    assert.ok(Number(time) > clone.createdAt.getTime() - 1000 && Number(time) < Date.now() + 1000, time);
+    drawn.add(String(bytes));
+  }
+  assert.equal(drawn.size, 8);
+
+  await clones[0]?.updateNetworkPolicy('deny-all');
+  assert.deepEqual(
+    await Promise.all([...clones, source].map((one) => sh(one, 'curl -s https://b.test/echo || true'))),
+    ['', ...Array<string>(8).fill(`you sent ${MASKED}`)],
+  );
+  assert.deepEqual(
+    requests.filter(({ at }) => at === 'b.test').map(({ headers }) => headers?.authorization),
+    Array<string>(8).fill(`Bearer ${SECRET}`),
+  );
 });
 
 test('with the server killed nothing gets out, and the next one brokers as before', async () => {

@@ -41,7 +41,7 @@ const keys = async (...table: string[]) => (await rows(...table)).map((row: { ke
 async function cycle(worker: string, key: string, started?: number) {
   const path = `/v1/workers/${worker}/syncs/${key}`;
   const number = started ?? (await ok('POST', `${path}/trigger`)).cycle;
-  await eventually(async () => assert.equal((await ok('GET', path)).sync.lastCycle?.number, number));
+  await eventually(async () => assert.equal((await ok('GET', path)).sync.lastCycle?.number, number), 120_000);
   return (await ok('GET', path)).sync;
 }
 

@@ -121,6 +121,29 @@ record Box(Api api, JsonNode json) {
         return new Box(api, api.post(sandboxPath() + "/fork", "").ok());
     }
 
+    List<Box> forkLive(int count) {
+        return api.post(sandboxPath() + "/fork", Map.of("live", true, "count", count))
+                .ok()
+                .path("forks")
+                .valueStream()
+                .map(fork -> new Box(api, fork))
+                .toList();
+    }
+
+    void pause() {
+        assertThat(api.post(path() + "/pause", "").ok().at("/session/paused").asBoolean())
+                .isTrue();
+    }
+
+    boolean isPaused() {
+        return session().path("paused").asBoolean();
+    }
+
+    long billedMillis() {
+        api.get("/v1/usage").ok();
+        return api.get(sandboxPath()).ok().at("/sandbox/totalDurationMs").longValue();
+    }
+
     Box resume() {
         return new Box(api, api.get(sandboxPath() + "?resume=true").ok());
     }

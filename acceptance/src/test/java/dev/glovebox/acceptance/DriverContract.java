@@ -9,6 +9,7 @@ interface DriverContract
                 IsolationContract,
                 NetworkContract,
                 StorageContract,
+                MemoryContract,
                 ClientContract {
     static TestServer serverFor(String isolation) {
         return new TestServer(

@@ -37,7 +37,7 @@ interface FileContract extends OnDriver {
     }
 
     @Test
-    @Tag("slow")
+    @Tag("long")
     default void aGibibyteComesBackIdenticalThroughAHeapAQuarterOfItsSize(@TempDir Path directory) throws IOException {
         Box box = api().create();
         new Shell()

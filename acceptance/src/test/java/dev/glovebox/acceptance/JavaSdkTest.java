@@ -76,6 +76,18 @@ class JavaSdkTest {
     }
 
     @Test
+    void aSandboxIsClonedAliveAndPaused() throws IOException, InterruptedException {
+        try (RemoteSandbox source = client.create(new SandboxOptions())) {
+            source.write("/dev/shm/f", new byte[] {'x'});
+            List<RemoteSandbox> clones = client.forkLive(source.name(), new SandboxOptions().name("twin"), 2);
+            assertThat(clones).map(RemoteSandbox::name).containsExactly("twin-1", "twin-2");
+            assertThat(clones.getLast().pause().paused()).isTrue();
+            assertThat(client.resume("twin-2").restarted()).isFalse();
+            assertThat(clones.getLast().run("cat", "/dev/shm/f").stdout()).isEqualTo("x");
+        }
+    }
+
+    @Test
     void aWorkerIsDeployedAndCalled(@TempDir Path folder) throws IOException, InterruptedException {
         Files.writeString(
                 folder.resolve("index.ts"),

@@ -9,7 +9,7 @@ interface OnDriver {
     }
 
     default boolean isMicroVm() {
-        return isolation().startsWith("qemu");
+        return !isolation().equals("gvisor");
     }
 
     default Api api() {

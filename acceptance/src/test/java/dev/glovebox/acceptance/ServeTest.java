@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -13,6 +14,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Starting, stopping and killing the server itself. */
 @Tag("slow")
@@ -176,13 +178,34 @@ class ServeTest {
                 .contains("does not belong");
     }
 
-    @Test
-    void askingForKvmNeverFallsBackToAWeakerBoundary(@TempDir Path directory) {
-        assumeTrue(Kvm.PROBLEM.isPresent(), "this host has KVM");
-        Shell.Result result = new Shell().glovebox("serve", "--data-dir", directory, "--isolation", "qemu");
+    @ParameterizedTest
+    @ValueSource(strings = {"qemu", "firecracker"})
+    void askingForKvmNeverFallsBackToAWeakerBoundary(String isolation, @TempDir Path directory) {
+        assumeTrue(Kvm.problem("qemu").isPresent() && Kvm.problem("firecracker").isPresent(), "this host has KVM");
+        Shell.Result result = new Shell()
+                .glovebox("serve", "--data-dir", directory, "--isolation", isolation, "--firecracker-dir", directory);
         assertThat(result.exitCode()).isEqualTo(1);
-        assertThat(result.err()).contains("needs KVM");
+        assertThat(result.err()).contains("--isolation " + isolation + " needs KVM");
         assertThat(new Shell().glovebox("doctor").succeeded())
-                .contains("isolation: gvisor", "KVM is not usable", "nested virtualization");
+                .containsPattern("isolation: +gvisor")
+                .contains("KVM is not usable", "nested virtualization", "SMT");
+    }
+
+    @Test
+    void aFirecrackerReleaseWithAnotherChecksumIsNotInstalled(@TempDir Path directory) throws IOException {
+        Files.writeString(
+                Files.createDirectory(directory.resolve("v1.16.1")).resolve("firecracker-v1.16.1-x86_64.tgz"),
+                "something else");
+        Shell.Result result = new Shell()
+                .glovebox(
+                        "doctor",
+                        "--install-firecracker",
+                        "--firecracker-mirror",
+                        "file://" + directory,
+                        "--cache-dir",
+                        directory.resolve("cache"));
+        assertThat(result.exitCode()).isEqualTo(1);
+        assertThat(result.err()).contains("did NOT match");
+        assertThat(directory.resolve("cache/v1/builds")).isEmptyDirectory();
     }
 }

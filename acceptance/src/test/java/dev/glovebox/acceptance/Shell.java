@@ -58,8 +58,8 @@ final class Shell {
                 new ProcessBuilder(Stream.of(command).map(Object::toString).toList()).directory(directory.toFile());
         builder.environment()
                 .keySet()
-                .removeIf(name ->
-                        name.matches("(GLOVEBOX|VERCEL)_.*|NODE_OPTIONS") && !name.matches(".*_(CACHE_DIR|MIRROR)"));
+                .removeIf(name -> name.matches("(GLOVEBOX|VERCEL)_.*|NODE_OPTIONS")
+                        && !name.matches(".*_(CACHE_DIR|MIRROR|FIRECRACKER_.*)"));
         builder.environment().merge("PATH", NODE_BIN.toString(), (path, node) -> node + ":" + path);
         builder.environment().putAll(variables);
         return builder;

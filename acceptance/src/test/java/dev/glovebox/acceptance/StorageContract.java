@@ -74,7 +74,7 @@ interface StorageContract extends OnDriver {
     }
 
     @Test
-    @Tag("slow")
+    @Tag("long")
     default void sourcesImagesAndImportedSnapshotsStartSandboxes() {
         NetworkLab.run("origins", isolation());
     }

@@ -22,7 +22,11 @@ interface TerminalContract extends OnDriver {
                 new GloveboxClient(URI.create(api().url()), api().token(), null).create(new SandboxOptions())) {
             ByteArrayOutputStream screen = new ByteArrayOutputStream();
             CommandOptions program = CommandOptions.of(
-                    "sh", "-c", "trap 'stty size' WINCH; stty size </dev/tty; while sleep 0.2; do :; done", "waiter");
+                    "sh",
+                    "-c", // gVisor of July 2024 has no /dev/tty.
+                    "trap 'stty size' WINCH; stty size%s; while sleep 0.2; do :; done"
+                            .formatted(isMicroVm() ? " </dev/tty" : ""),
+                    "waiter");
             try (RemoteTerminal terminal = sandbox.openTerminal(program, 80, 20, screen)) {
                 Eventually.holds(() -> assertThat(screen.toString(UTF_8)).contains("20 80\r\n"));
                 terminal.resize(90, 30);

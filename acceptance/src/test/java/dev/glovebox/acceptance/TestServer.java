@@ -147,12 +147,24 @@ final class TestServer
 
     /** The names in the disk pool, which only the helper has mounted. */
     List<String> disks() throws IOException {
-        try (Stream<Path> files =
-                Files.list(Path.of("/proc/" + helper.pid() + "/root" + data().resolve("machine/disks")))) {
+        try (Stream<Path> files = Files.list(pool())) {
             return files.map(file -> file.getFileName().toString())
-                    .filter(name -> !name.startsWith("empty-"))
+                    .filter(name -> !name.startsWith("empty-") && !name.equals("memory.v1"))
                     .toList();
         }
+    }
+
+    /** The guests' memory in the pool, but for templates. */
+    List<String> memoryImages() throws IOException {
+        try (Stream<Path> files = Files.list(pool().resolve("memory.v1"))) {
+            return files.map(file -> file.getFileName().toString())
+                    .filter(name -> !name.startsWith("template_"))
+                    .toList();
+        }
+    }
+
+    private Path pool() {
+        return Path.of("/proc/" + helper.pid() + "/root" + data().resolve("machine/disks"));
     }
 
     String log() {
@@ -177,6 +189,7 @@ final class TestServer
                             .ok());
         }
         assertThat(disks()).isEmpty();
+        assertThat(memoryImages()).isEmpty();
     }
 
     /** Kills one of its two processes, and waits for both to end. */

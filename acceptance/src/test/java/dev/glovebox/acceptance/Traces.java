@@ -16,7 +16,7 @@ final class Traces {
     /** Processes, mounts, namespaces, loop devices and cgroups, by name. */
     static Set<String> onHost() {
         return new TreeSet<>(new Shell().bash("""
-                        ps -eo pid=,comm= | awk '$2 ~ /^(exe|runsc|qemu)/ { print "process", $1, $2 }'
+                        ps -eo pid=,comm= | awk '$2 ~ /^(exe|runsc|qemu|firecracker|jailer)/ { print "process", $1, $2 }'
                         awk '{ print "mount", $5 }' /proc/self/mountinfo
                         { readlink /proc/[0-9]*/task/*/ns/{net,mnt} /proc/[0-9]*/fd/* || true; } | grep -E '^(net|mnt):'
                         losetup --noheadings --output NAME,BACK-FILE --raw
@@ -41,7 +41,7 @@ final class Traces {
     /** The process that is the session's kernel. */
     static long runtimeOf(String sessionId) {
         return processesOf(sessionId).stream()
-                .filter(pid -> commandLine(pid).matches("(?s)(runsc-sandbox|qemu-system).*"))
+                .filter(pid -> commandLine(pid).matches("(?s)(runsc-sandbox|qemu-system|/?firecracker).*"))
                 .findFirst()
                 .orElseThrow();
     }

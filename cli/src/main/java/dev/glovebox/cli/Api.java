@@ -9,6 +9,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.node.TextNode;
 import dev.glovebox.client.GloveboxClient;
 import dev.glovebox.client.GloveboxException;
+import dev.glovebox.client.RemoteSandbox;
 import dev.glovebox.machine.DataSize;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -173,5 +174,12 @@ final class Api {
                                 ? "; " + outcome.at("/run/id").asText()
                                 : ""));
         return 1;
+    }
+
+    /** Resumes or wakes a sandbox, and says so if it has just lost its programs. */
+    static RemoteSandbox resume(GloveboxClient client, String name) throws IOException, InterruptedException {
+        RemoteSandbox sandbox = client.resume(name);
+        sandbox.notice().filter(_ -> sandbox.restarted()).map(Table::printable).ifPresent(Glovebox::say);
+        return sandbox;
     }
 }

@@ -61,7 +61,7 @@ final class CopyCommand implements Callable<Integer> {
     }
 
     private RemoteSandbox resume(String name) throws IOException, InterruptedException {
-        RemoteSandbox sandbox = api.client().resume(name);
+        RemoteSandbox sandbox = Api.resume(api.client(), name);
         Foreground.keepAlive(sandbox, false);
         return sandbox;
     }

@@ -44,7 +44,7 @@ final class ExecCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException, InterruptedException {
         CommandOptions options = program.command(Map.of()).timeout(timeout);
-        RemoteSandbox sandbox = Connections.open().resume(program.name);
+        RemoteSandbox sandbox = Api.resume(Connections.open(), program.name);
         if (detach) {
             String id = sandbox.detach(options).id();
             System.out.println(json ? Api.object().put("id", id) : id);

@@ -40,6 +40,8 @@ public final class Glovebox {
             SshCommand.class,
             CopyCommand.class,
             LogsCommand.class,
+            PauseCommand.class,
+            ResumeCommand.class,
             StopCommand.class,
             RemoveCommand.class,
             ForkCommand.class,

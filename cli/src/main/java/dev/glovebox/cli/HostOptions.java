@@ -25,7 +25,8 @@ final class HostOptions {
     @Option(
             names = "--isolation",
             paramLabel = "KIND",
-            description = "auto (the strongest that works here), gvisor, qemu or qemu-emulated. Default: auto.")
+            description =
+                    "auto (the strongest that works here), firecracker, qemu, gvisor or qemu-emulated. Default: auto.")
     String isolation = AUTO;
 
     @Option(
@@ -46,6 +47,9 @@ final class HostOptions {
     @Option(names = "--python-mirror", paramLabel = "URL", description = "A mirror of Python's source releases.")
     String pythonMirror = "";
 
+    @Mixin
+    final FirecrackerOptions firecracker = new FirecrackerOptions();
+
     /** Null for auto. */
     @Nullable
     Isolation requestedIsolation() {
@@ -55,7 +59,8 @@ final class HostOptions {
                         .filter(kind -> kind.label().equalsIgnoreCase(isolation))
                         .findFirst()
                         .orElseThrow(() -> new IllegalArgumentException(
-                                "--isolation must be auto, gvisor, qemu or qemu-emulated, not '" + isolation + "'"));
+                                "--isolation must be auto, firecracker, qemu, gvisor or qemu-emulated, not '"
+                                        + isolation + "'"));
     }
 
     Parts open() throws IOException {
@@ -63,6 +68,9 @@ final class HostOptions {
         Cache shared = new Cache(cache, Glovebox::say);
         Images images =
                 new Images(shared, new Sources(debianMirror, nodeMirror, pythonMirror, Installation.micromamba()));
-        return new Parts(shared, images, new Drivers(shared, images, Installation.agent(), Glovebox::say));
+        return new Parts(
+                shared,
+                images,
+                new Drivers(shared, images, Installation.agent(), firecracker.settings(), Glovebox::say));
     }
 }

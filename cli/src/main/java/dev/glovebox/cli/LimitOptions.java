@@ -5,6 +5,7 @@ import dev.glovebox.machine.GuestLimits;
 import dev.glovebox.machine.helper.Capacity;
 import dev.glovebox.sandboxes.Limits;
 import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The limits that an operator can set on a server. */
@@ -66,6 +67,20 @@ final class LimitOptions {
             description = "How long an audit trail outlives its sandbox. Default: 7d.")
     Duration auditRetention = Duration.ofDays(7);
 
+    @Option(
+            names = "--idle-pause",
+            paramLabel = "DURATION",
+            description =
+                    "Move a sandbox to disk when it has had no CPU use, connection or caller for this long. Default: never.")
+    @Nullable
+    Duration idlePause;
+
+    @Option(
+            names = "--templates",
+            paramLabel = "N",
+            description = "How many booted memory templates microVMs may start from, or 0 to boot each. Default: 16.")
+    int templates = 16;
+
     @Option(names = "--heap", paramLabel = "SIZE", description = "The server's Java heap. Default: 512M.")
     DataSize heap = DataSize.parse("512M");
 
@@ -75,29 +90,34 @@ final class LimitOptions {
         within("--disk-size", disk, "64M", "8T");
         within("--max-output", output, "64K", "1T");
         within("--heap", heap, "64M", "1T");
+        if (idlePause != null && idlePause.toSeconds() < 1) {
+            throw new IllegalArgumentException("--idle-pause must be at least 1s");
+        }
         return new Limits(
                 new GuestLimits(vcpus, processes, disk),
                 timeout.toMillis(),
                 output,
                 diskReserve,
-                auditRetention.toMillis());
+                auditRetention.toMillis(),
+                idlePause == null ? 0 : idlePause.toMillis());
     }
 
     Capacity capacity() {
         within("--max-sandboxes", sandboxes, 1, 1_000_000);
+        within("--templates", templates, 0, 1000);
         if (!(memoryOvercommit > 0 && diskOvercommit > 0)) {
             throw new IllegalArgumentException("--memory-overcommit and --disk-overcommit must be more than zero");
         }
-        return new Capacity(memoryReserve, diskReserve, memoryOvercommit, diskOvercommit, sandboxes);
+        return new Capacity(memoryReserve, diskReserve, memoryOvercommit, diskOvercommit, sandboxes, templates);
     }
 
-    private static void within(String flag, int value, int least, int most) {
+    static void within(String flag, int value, int least, int most) {
         if (value < least || value > most) {
             throw new IllegalArgumentException("%s must be from %d to %d".formatted(flag, least, most));
         }
     }
 
-    private static void within(String flag, DataSize value, String least, String most) {
+    static void within(String flag, DataSize value, String least, String most) {
         if (value.bytes() < DataSize.parse(least).bytes()
                 || value.bytes() > DataSize.parse(most).bytes()) {
             throw new IllegalArgumentException("%s must be from %s to %s, not %s".formatted(flag, least, most, value));

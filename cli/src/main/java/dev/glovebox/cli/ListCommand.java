@@ -59,7 +59,11 @@ final class ListCommand implements Callable<Integer> {
     private static ObjectNode row(JsonNode sandbox) {
         ObjectNode row = Api.object()
                 .put("name", sandbox.path("name").asText())
-                .put("status", sandbox.path("status").asText())
+                .put(
+                        "status",
+                        sandbox.path("paused").asBoolean()
+                                ? "paused"
+                                : sandbox.path("status").asText())
                 .put(
                         "image",
                         sandbox.path("image")

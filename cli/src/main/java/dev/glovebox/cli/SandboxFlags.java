@@ -84,4 +84,16 @@ final class SandboxFlags {
         System.out.println(api.json ? sandbox.info().json() : sandbox.name());
         sandbox.ports().forEach((port, url) -> Glovebox.say("port " + port + " is at " + url));
     }
+
+    static void announce(Api api, List<RemoteSandbox> sandboxes) {
+        if (api.json) {
+            System.out.println(Api.object()
+                    .arrayNode()
+                    .addAll(sandboxes.stream()
+                            .map(sandbox -> sandbox.info().json())
+                            .toList()));
+        } else {
+            sandboxes.forEach(sandbox -> announce(api, sandbox));
+        }
+    }
 }

@@ -39,7 +39,7 @@ final class ShellCommand implements Callable<Integer> {
                 "sh",
                 "-c",
                 "command -v bash >/dev/null && exec bash; exec sh");
-        RemoteSandbox sandbox = Connections.open().resume(program.name);
+        RemoteSandbox sandbox = Api.resume(Connections.open(), program.name);
         Foreground.keepAlive(sandbox, false);
         // Closing it, which a signal does too, puts the terminal's modes back.
         try (Terminal local = TerminalBuilder.builder()

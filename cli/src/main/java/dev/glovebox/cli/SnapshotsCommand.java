@@ -59,7 +59,7 @@ final class SnapshotsCommand {
             throws IOException, InterruptedException {
         Duration lifetime =
                 expires == null ? null : expires.equalsIgnoreCase("never") ? Duration.ZERO : Durations.parse(expires);
-        Snapshots.Snapshot snapshot = api.client().resume(name).snapshot(lifetime);
+        Snapshots.Snapshot snapshot = Api.resume(api.client(), name).snapshot(lifetime);
         System.out.println(api.json ? snapshot.json() : snapshot.id());
     }
 

@@ -57,7 +57,7 @@ final class SshCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        RemoteSandbox sandbox = Connections.open().resume(name.replace(SUFFIX, ""));
+        RemoteSandbox sandbox = Api.resume(Connections.open(), name.replace(SUFFIX, ""));
         Path key = key();
         if (proxy) {
             Foreground.keepAlive(sandbox, false);

@@ -51,12 +51,34 @@ public final class GloveboxClient {
         return new RemoteSandbox(transport, transport.change("POST", path(source) + "/fork", options.json()), true);
     }
 
+    /** Clones a running sandbox with its programs and their memory, and lets it carry on. Closing the clone deletes it. */
+    public RemoteSandbox forkLive(String source, SandboxOptions options) throws IOException, InterruptedException {
+        return new RemoteSandbox(
+                transport,
+                transport.change("POST", path(source) + "/fork", options.json().put("live", true)),
+                true);
+    }
+
+    /** Makes that many clones of one instant, or none. Their names are the one in the options with -1, -2 and so on. */
+    public List<RemoteSandbox> forkLive(String source, SandboxOptions options, int count)
+            throws IOException, InterruptedException {
+        return transport
+                .change(
+                        "POST",
+                        path(source) + "/fork",
+                        options.json().put("live", true).put("count", count))
+                .path("forks")
+                .valueStream()
+                .map(fork -> new RemoteSandbox(transport, fork, true))
+                .toList();
+    }
+
     /** Looks a sandbox up, whether or not it runs. */
     public RemoteSandbox get(String name) throws IOException, InterruptedException {
         return new RemoteSandbox(transport, transport.get(path(name)), false);
     }
 
-    /** Looks a sandbox up, and starts a session unless it has one. */
+    /** Looks a sandbox up, and wakes its session if that is paused, or starts one if it has none. */
     public RemoteSandbox resume(String name) throws IOException, InterruptedException {
         return new RemoteSandbox(transport, transport.get(path(name) + "?resume=true"), false);
     }

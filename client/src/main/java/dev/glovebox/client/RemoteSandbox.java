@@ -219,6 +219,21 @@ public final class RemoteSandbox implements Closeable {
                 .path("snapshot"));
     }
 
+    /** Moves the session to disk with its programs. The next call that needs them wakes it. */
+    public SandboxInfo pause() throws IOException, InterruptedException {
+        return SandboxInfo.of(transport.change("POST", session + "/pause", null).path("sandbox"));
+    }
+
+    /** Returns whether {@link GloveboxClient#resume} started it from its files, so that none of its programs run. */
+    public boolean restarted() {
+        return reply.path("resumed").asBoolean();
+    }
+
+    /** Returns what the server had to say of the session when this was made, such as that it lost its programs. */
+    public Optional<String> notice() {
+        return Optional.ofNullable(reply.at("/session/notice").textValue());
+    }
+
     /** Ends the session. A persistent sandbox keeps its files. */
     public SandboxInfo stop() throws IOException, InterruptedException {
         return SandboxInfo.of(transport.change("POST", session + "/stop", null).path("sandbox"));

@@ -20,4 +20,9 @@ public record SandboxInfo(
                 json.path("currentSnapshotId").textValue(),
                 json);
     }
+
+    /** Returns whether its session is on disk. Its status is then still running. */
+    public boolean paused() {
+        return json.path("paused").asBoolean();
+    }
 }

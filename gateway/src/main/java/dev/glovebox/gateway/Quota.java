@@ -24,6 +24,10 @@ final class Quota {
         this.limit = limit;
     }
 
+    boolean isUnused() {
+        return held == 0;
+    }
+
     boolean take(long amount) {
         long room = held + amount <= limit / SMALL_SHARE ? pool.size() : pool.size() / 4 * 3;
         if (held + amount > limit || pool.used().get() + amount > room) {

@@ -9,6 +9,7 @@ import io.netty.channel.epoll.EpollDatagramChannel;
 import io.netty.channel.epoll.EpollServerSocketChannel;
 import io.netty.channel.socket.DatagramPacket;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 
 /** One sandbox's way out. Closing it, or the end of this process, leaves the sandbox with no network. */
 public final class SandboxNetwork implements AutoCloseable {
@@ -43,6 +44,12 @@ public final class SandboxNetwork implements AutoCloseable {
     /** When this returns, every connection that is no longer allowed has been reset. */
     public void update(Permissions permissions) {
         checkpoint.await(() -> checkpoint.update(permissions));
+    }
+
+    /** Whether it has a connection, a UDP flow or a request in progress. */
+    public boolean isInUse() {
+        return !CompletableFuture.supplyAsync(checkpoint.sockets::isUnused, checkpoint.loop)
+                .join();
     }
 
     @Override

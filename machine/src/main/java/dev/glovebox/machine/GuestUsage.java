@@ -7,4 +7,8 @@ package dev.glovebox.machine;
  */
 public record GuestUsage(boolean running, long cpuMillis, int idlePercent, long ingress, long egress) {
     public static final GuestUsage GONE = new GuestUsage(false, 0, 0, 0, 0);
+
+    public GuestUsage plus(boolean runsNow, long moreCpu, long moreIngress, long moreEgress) {
+        return new GuestUsage(runsNow, cpuMillis + moreCpu, idlePercent, ingress + moreIngress, egress + moreEgress);
+    }
 }

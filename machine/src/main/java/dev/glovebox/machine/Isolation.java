@@ -3,6 +3,7 @@ package dev.glovebox.machine;
 /** The boundary between a sandbox and the host. */
 public enum Isolation {
     GVISOR("gvisor", "gVisor's application kernel"),
+    FIRECRACKER("firecracker", "a Firecracker microVM under KVM"),
     QEMU("qemu", "a QEMU microVM under KVM"),
     QEMU_EMULATED("qemu-emulated", "an emulated QEMU microVM, which QEMU does not count as a security boundary");
 
@@ -24,5 +25,9 @@ public enum Isolation {
 
     public boolean isMicroVm() {
         return this != GVISOR;
+    }
+
+    public boolean needsKvm() {
+        return this == FIRECRACKER || this == QEMU;
     }
 }

@@ -13,6 +13,7 @@ import java.net.InetSocketAddress;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -128,6 +129,31 @@ public final class Machine {
     /** The bytes that it takes, those that it shares with its clones included. */
     public long measureDisk(String diskId) throws MachineException {
         return Long.parseLong(call(new Request.MeasureDisk(diskId)).reply().text());
+    }
+
+    /** Saves the guest's memory and disks as of one instant. It goes on afterwards, also after a failure. */
+    public void capture(String guestId, String captureId) throws MachineException {
+        call(new Request.Capture(guestId, captureId));
+    }
+
+    /** The clone runs when this returns, and takes itself for its source. */
+    public void startClone(String captureId, String guestId, String diskId) throws MachineException {
+        call(new Request.StartClone(captureId, guestId, diskId));
+    }
+
+    /** Safe to repeat. */
+    public void deleteCapture(String captureId) throws MachineException {
+        call(new Request.DeleteCapture(captureId));
+    }
+
+    /** Saves the guest's memory and ends its runtime, with its network namespace. Safe to repeat. */
+    public void pause(String guestId) throws MachineException {
+        call(new Request.Pause(guestId));
+    }
+
+    /** Returns why the guest was booted from its disks instead, if it was. */
+    public Optional<String> wake(String guestId) throws MachineException {
+        return Optional.of(call(new Request.Wake(guestId)).reply().text()).filter(text -> !text.isEmpty());
     }
 
     /** Ends the guest at once and frees all that it held but its disk. Safe to repeat. */

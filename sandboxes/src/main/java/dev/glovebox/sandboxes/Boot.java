@@ -4,7 +4,9 @@ import dev.glovebox.gateway.CertificateAuthority;
 import dev.glovebox.machine.DataSize;
 import dev.glovebox.machine.GuestSpec;
 import dev.glovebox.machine.MachineException;
+import dev.glovebox.sandboxes.agent.Agent;
 import dev.glovebox.sandboxes.agent.GuestError;
+import dev.glovebox.sandboxes.audit.AuditTrail;
 import dev.glovebox.store.Sandbox;
 import dev.glovebox.store.Session;
 import dev.glovebox.store.Storage;
@@ -31,6 +33,9 @@ final class Boot {
     Done run(Sandbox sandbox, LiveSession live, Origin origin, @Nullable Source source)
             throws MachineException, IOException {
         Session session = live.session();
+        if (origin.memory() != null) {
+            return runClone(sandbox, live, origin.memory());
+        }
         CompletableFuture<CertificateAuthority> authority = networks.newAuthority();
         node.machine()
                 .start(new GuestSpec(
@@ -41,19 +46,7 @@ final class Boot {
                         session.vcpus(),
                         DataSize.megabytes(session.memoryMegabytes()),
                         drives.attach(sandbox, live)));
-        live.agent().configure(live.user(), node.limits().guest().processes(), node.clock(), Lifecycle.BOOT_DEADLINE);
-
-        List<Storage.Mount> mounts = sandbox.settings().storage().mounts();
-        for (int i = 0; i < mounts.size(); i++) {
-            try {
-                live.agent().mount(i, mounts.get(i).path(), mounts.get(i).frozen(), false);
-            } catch (GuestError e) {
-                throw new IOException(
-                        "cannot mount drive '%s' at %s: %s"
-                                .formatted(mounts.get(i).drive(), mounts.get(i).path(), e.getMessage()),
-                        e);
-            }
-        }
+        configure(live, sandbox.settings().storage().mounts());
         String sealed = networks.open(sandbox, live, authority.join());
         long cpuMillis = node.machine().measure(session.id()).cpuMillis();
         if (source != null) {
@@ -64,6 +57,34 @@ final class Boot {
             networks.widen(sandbox, source::policyOver);
             source.fetch(node, live);
         }
+        return new Done(sealed, cpuMillis);
+    }
+
+    /** For a guest that has just booted. */
+    void configure(LiveSession live, List<Storage.Mount> mounts) throws IOException {
+        live.agent().configure(live.user(), node.limits().guest().processes(), node.clock(), Lifecycle.BOOT_DEADLINE);
+        for (int i = 0; i < mounts.size(); i++) {
+            try {
+                live.agent().mount(i, mounts.get(i).path(), mounts.get(i).frozen(), false);
+            } catch (GuestError e) {
+                throw new IOException(
+                        "cannot mount drive '%s' at %s: %s"
+                                .formatted(mounts.get(i).drive(), mounts.get(i).path(), e.getMessage()),
+                        e);
+            }
+        }
+    }
+
+    /** Its programs are held until the last step, by when it has its own policy and meter. */
+    private Done runClone(Sandbox sandbox, LiveSession live, Origin.Memory memory)
+            throws MachineException, IOException {
+        String id = live.session().id();
+        live.trail().allowed(AuditTrail.Kind.LIFECYCLE, "it is a live clone of " + memory.sourceName());
+        node.machine().startClone(memory.captureId(), id, sandbox.id());
+        String sealed = networks.inherit(sandbox, live, memory.authority());
+        long cpuMillis = node.machine().measure(id).cpuMillis();
+        node.database().usage().begin(sandbox, id, cpuMillis, node.clock().instant());
+        live.carryOn(Agent.Past.CLONED, memory.agentKey());
         return new Done(sealed, cpuMillis);
     }
 }

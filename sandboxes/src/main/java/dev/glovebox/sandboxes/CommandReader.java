@@ -23,11 +23,13 @@ public final class CommandReader implements AutoCloseable {
 
     private final Progress progress;
     private final @Nullable InputStream file;
+    private final Runnable onClose;
     private long offset;
     private boolean noticeSent;
 
     /** @param file null to pass over the output */
-    CommandReader(Progress progress, @Nullable InputStream file) {
+    CommandReader(Progress progress, @Nullable InputStream file, Runnable onClose) {
+        this.onClose = onClose;
         this.progress = progress;
         this.file = file;
         this.offset = file == null ? Long.MAX_VALUE : 0;
@@ -54,6 +56,7 @@ public final class CommandReader implements AutoCloseable {
 
     @Override
     public void close() throws IOException {
+        onClose.run();
         if (file != null) {
             file.close();
         }

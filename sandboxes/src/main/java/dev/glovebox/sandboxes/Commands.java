@@ -181,11 +181,20 @@ public final class Commands {
         boolean exists = Files.exists(file);
         Progress progress =
                 live.isPresent() ? live.get() : new Progress(exists ? Files.size(file) : 0, stored.outcome());
-        if (!withOutput) {
-            return new CommandReader(progress, null);
+        Runnable leave = live.isPresent() ? liveIfAny.orElseThrow().presence().attend() : () -> {};
+        try {
+            return new CommandReader(
+                    progress,
+                    !withOutput
+                            ? null
+                            : exists
+                                    ? new BufferedInputStream(Files.newInputStream(file))
+                                    : InputStream.nullInputStream(),
+                    leave);
+        } catch (IOException e) {
+            leave.run();
+            throw e;
         }
-        return new CommandReader(
-                progress, exists ? new BufferedInputStream(Files.newInputStream(file)) : InputStream.nullInputStream());
     }
 
     /** Signals every process that the command started. Does nothing to a command that has finished. */

@@ -170,7 +170,10 @@ public final class Drives {
     private void syncWriter(Drive drive) {
         Optional.ofNullable(drive.sessionId()).flatMap(sessions).ifPresent(writer -> {
             try {
-                writer.agent().sync();
+                // A paused one has written all out.
+                if (!writer.presence().isPaused()) {
+                    writer.agent().sync();
+                }
             } catch (IOException _) {
                 // It is starting or stopping, or hostile. The copy is then as after a power loss.
             }

@@ -41,6 +41,9 @@ import org.slf4j.LoggerFactory;
  * session, and why a resume waits out a stop. Commands and file transfers take no lock: they find the {@link
  * LiveSession}, which refuses them once a stop has begun, and the stop cuts their links.
  *
+ * <p>A running session may also be paused, which only the helper records. {@link Presence} makes calls wait while its
+ * guest is captured, and wakes it for them, under the same lock.
+ *
  * <p>Each state is in the database before the work that it announces, and every step can be repeated. So after a crash
  * {@link Recovery} needs no list of guests or disks: it adopts the sessions that still run and finishes the rest.
  */
@@ -58,11 +61,13 @@ final class Lifecycle {
     private final Snapshots snapshots;
     private final Boot boot;
     private final Meter meter;
+    private final Pauses pauses;
     private final Quotas quotas;
     private final SandboxLocks locks = new SandboxLocks();
 
-    Lifecycle(Node node, Sessions sessions, Snapshots snapshots, Boot boot, Meter meter, Quotas quotas) {
+    Lifecycle(Node node, Sessions sessions, Snapshots snapshots, Boot boot, Pauses pauses, Meter meter, Quotas quotas) {
         this.meter = meter;
+        this.pauses = pauses;
         this.quotas = quotas;
         this.node = node;
         this.database = node.database();
@@ -83,6 +88,10 @@ final class Lifecycle {
 
     Optional<LiveSession> live(String sessionId) {
         return sessions.find(sessionId);
+    }
+
+    boolean isPaused(String sessionId) {
+        return live(sessionId).filter(live -> live.presence().isPaused()).isPresent();
     }
 
     /** The caller holds the lock. A sandbox that is pending is a new one, which this stores. */
@@ -209,14 +218,44 @@ final class Lifecycle {
         });
     }
 
+    /** Does nothing unless the session is paused. */
+    void wake(String sessionId) {
+        whileRunning(sessionId, (sandbox, live) -> {
+            if (sessions.isShuttingDown()) {
+                throw new ApiException(ErrorCode.SHUTTING_DOWN, "the server is shutting down");
+            }
+            pauses.wake(sandbox, live);
+        });
+    }
+
+    /** Takes the lock. If the action finds that the guest cannot go on, the session is ended with its files kept. */
+    void whileRunning(String sessionId, BiConsumer<Sandbox, LiveSession> action) {
+        whileUnfinished(sessionId, (sandbox, session) -> {
+            LiveSession live = live(sessionId)
+                    .filter(_ -> session.status() == Status.RUNNING)
+                    .orElseThrow(LiveSession::stoppingError);
+            try {
+                action.accept(sandbox, live);
+            } catch (Pauses.Stuck e) {
+                end(sandbox, session, StopReason.ERROR, new Notice(null, e.explanation()), null);
+                throw new ApiException(
+                        ErrorCode.SANDBOX_STOPPED,
+                        "sandbox '%s' was stopped: %s".formatted(sandbox.name(), e.explanation()),
+                        e);
+            }
+        });
+    }
+
+    /** A paused session needs no server, and is left for the next. */
     void shutDown() {
         Timers.inParallel(
-                sessions.refuseNew(),
+                sessions.refuseNew().stream().filter(id -> !isPaused(id)).toList(),
                 id -> stop(id, StopReason.REQUESTED, new Notice(null, "the server was shut down")));
     }
 
     LiveSession register(Session session, Base base) throws MachineException {
-        return sessions.register(session, base, notice -> stop(session.id(), StopReason.ERROR, notice));
+        return sessions.register(
+                session, base, notice -> stop(session.id(), StopReason.ERROR, notice), () -> wake(session.id()));
     }
 
     /** The working disk becomes the snapshot by a change of name, which takes neither time nor room. */
@@ -285,6 +324,9 @@ final class Lifecycle {
 
     /** Returns the notice for the session, which says so if files may have been lost. */
     private @Nullable Notice shutDownGuest(LiveSession live, @Nullable Notice notice, boolean keepFiles) {
+        if (live.presence().isPaused()) {
+            return notice;
+        }
         // For the whole exchange: an agent could put off a read's own timeout for ever, a byte at a time.
         Runnable cancel = node.timers().at(node.clock().instant().plus(SHUTDOWN_DEADLINE), live.agent()::close);
         try {

@@ -12,9 +12,16 @@ import java.util.Locale;
  *
  * @param output what is kept of one command's output
  * @param auditRetentionMillis how long an audit trail outlives its sandbox
+ * @param idlePauseMillis after how long an idle sandbox is paused; 0 for never
  */
 public record Limits(
-        GuestLimits guest, long maxTimeoutMillis, DataSize output, DataSize diskReserve, long auditRetentionMillis) {
+        GuestLimits guest,
+        long maxTimeoutMillis,
+        DataSize output,
+        DataSize diskReserve,
+        long auditRetentionMillis,
+        long idlePauseMillis) {
+    public static final int CLONES = 64;
     public static final int CONCURRENT_COMMANDS = 256;
     static final int TERMINALS = 64;
 

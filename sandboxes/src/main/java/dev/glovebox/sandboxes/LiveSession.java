@@ -6,6 +6,7 @@ import dev.glovebox.machine.MachineException;
 import dev.glovebox.sandboxes.agent.Agent;
 import dev.glovebox.sandboxes.audit.AuditTrail;
 import dev.glovebox.store.Notice;
+import dev.glovebox.store.Secret;
 import dev.glovebox.store.Session;
 import java.io.IOException;
 import java.time.Duration;
@@ -27,10 +28,13 @@ final class LiveSession {
     /** Enough to look around and delete files when the host's disk is low. */
     private static final int MAX_BYTES_FROM_RESERVE = 1 << 20;
 
+    private static final Duration EXCHANGE_DEADLINE = Duration.ofMinutes(1);
+
     private final Node node;
     private final Session session;
     private final Image image;
     private final Agent agent;
+    private final Presence presence;
     private final AuditTrail trail;
     private final Consumer<Notice> onDefiance;
     private final Map<String, RunningCommand> commands = new ConcurrentHashMap<>();
@@ -46,11 +50,12 @@ final class LiveSession {
     private Runnable cancelTimeout = () -> {};
 
     /** @param onDefiance stops the session, when the guest does not do as it is told */
-    LiveSession(Node node, Session session, Image image, Consumer<Notice> onDefiance) {
+    LiveSession(Node node, Session session, Image image, Consumer<Notice> onDefiance, Runnable wake) {
+        this.presence = new Presence(node.clock(), wake);
         this.node = node;
         this.session = session;
         this.image = image;
-        this.agent = new Agent(node.machine(), session.id(), session.agentKey());
+        this.agent = new Agent(node.machine(), session.id(), session.agentKey(), presence);
         this.trail = node.trails().of(session.sandboxId());
         this.onDefiance = onDefiance;
     }
@@ -66,6 +71,10 @@ final class LiveSession {
 
     Agent agent() {
         return agent;
+    }
+
+    Presence presence() {
+        return presence;
     }
 
     AuditTrail trail() {
@@ -137,6 +146,29 @@ final class LiveSession {
         return outputBytes.addAndGet(bytes) > limits.sessionOutput().bytes() ? limits.sessionOutputReached() : null;
     }
 
+    void hold(boolean writeFiles) throws IOException {
+        Runnable cancel = cutLinksLater();
+        try {
+            agent.hold(writeFiles);
+        } finally {
+            cancel.run();
+        }
+    }
+
+    void carryOn(Agent.Past past, Secret heldKey) throws IOException {
+        Runnable cancel = cutLinksLater();
+        try {
+            agent.carryOn(past, heldKey, node.clock(), EXCHANGE_DEADLINE);
+        } finally {
+            cancel.run();
+        }
+    }
+
+    /** An agent could put off a read's own timeout for ever, a byte at a time. */
+    private Runnable cutLinksLater() {
+        return node.timers().at(node.clock().instant().plus(EXCHANGE_DEADLINE), agent::cutLinks);
+    }
+
     boolean isOverLimit() {
         try {
             return node.machine().inspect(session.id()) == GuestStatus.OVER_LIMIT;
@@ -152,12 +184,18 @@ final class LiveSession {
     /** @param notice for the commands that the stop is about to kill */
     synchronized void beginStop(@Nullable Notice notice) {
         stopping = true;
+        presence.end();
         stopNotice = notice;
         cancelTimeout.run();
     }
 
     synchronized @Nullable Notice stopNotice() {
         return stopNotice;
+    }
+
+    /** For those that were lost with the guest's memory. */
+    void finishCommands(Notice notice) {
+        commands.values().forEach(command -> command.finish(RunningCommand.KILLED, notice));
     }
 
     void awaitCommands(Duration patience) {

@@ -66,7 +66,6 @@ final class Networks {
     /** Returns the authority sealed, for the session's record. */
     String open(Sandbox sandbox, LiveSession live, CertificateAuthority authority)
             throws MachineException, IOException {
-        String sessionId = live.session().id();
         try {
             live.agent().setBlocks(GuestTrust.blocks(authority.certificatePem(), gateway.authorities()));
         } catch (GuestError e) {
@@ -75,23 +74,34 @@ final class Networks {
             live.trail()
                     .failed(AuditTrail.Kind.LIFECYCLE, "cannot install the certificate authority: " + e.getMessage());
         }
-        attach(sandbox, live, authority);
-        return key.seal(sessionId, authority.withKey());
+        return inherit(sandbox, live, authority);
     }
 
-    /** For a guest that an earlier server started. If this fails, it runs on with no network. */
+    /** Does the same for a guest that trusts the authority already. */
+    String inherit(Sandbox sandbox, LiveSession live, CertificateAuthority authority) throws MachineException {
+        attach(sandbox, live, authority);
+        return key.seal(live.session().id(), authority.withKey());
+    }
+
+    CertificateAuthority authorityOf(String sessionId) {
+        return node.database()
+                .sessions()
+                .authority(sessionId)
+                .flatMap(stored -> key.open(sessionId, stored))
+                .map(CertificateAuthority::restore)
+                .orElseGet(() -> newAuthority().join());
+    }
+
+    boolean isInUse(String sessionId) {
+        Attachment attachment = attachments.get(sessionId);
+        return attachment != null && attachment.isInUse();
+    }
+
+    /** For a guest that was paused, or that an earlier server started. If this fails, it runs on with no network. */
     void reopen(Sandbox sandbox, LiveSession live) {
         String sessionId = live.session().id();
         try {
-            attach(
-                    sandbox,
-                    live,
-                    node.database()
-                            .sessions()
-                            .authority(sessionId)
-                            .flatMap(stored -> key.open(sessionId, stored))
-                            .map(CertificateAuthority::restore)
-                            .orElseGet(() -> newAuthority().join()));
+            attach(sandbox, live, authorityOf(sessionId));
         } catch (MachineException | RuntimeException e) {
             LOG.warn("session {} has no network until it is stopped and resumed", sessionId, e);
         }
@@ -176,6 +186,7 @@ final class Networks {
         private final Sandbox sandbox;
         private final String sessionId;
         private final AuditTrail trail;
+        private final Presence presence;
         private final Map<String, Token> tokens = new HashMap<>();
 
         // Guarded by this.
@@ -186,6 +197,7 @@ final class Networks {
             this.sandbox = sandbox;
             this.sessionId = live.session().id();
             this.trail = live.trail();
+            this.presence = live.presence();
             this.policy = policies.of(sandbox);
         }
 
@@ -201,6 +213,10 @@ final class Networks {
             }
         }
 
+        synchronized boolean isInUse() {
+            return network != null && network.isInUse();
+        }
+
         synchronized void close() {
             if (network != null) {
                 network.close();
@@ -210,6 +226,7 @@ final class Networks {
 
         @Override
         public void record(NetworkEvent event) {
+            presence.touch();
             trail.network(event);
         }
 

@@ -1,6 +1,8 @@
 package dev.glovebox.sandboxes;
 
+import dev.glovebox.gateway.CertificateAuthority;
 import dev.glovebox.store.Base;
+import dev.glovebox.store.Secret;
 import dev.glovebox.store.Snapshot;
 import org.jspecify.annotations.Nullable;
 
@@ -10,7 +12,18 @@ import org.jspecify.annotations.Nullable;
  * @param diskId null for an empty one
  * @param snapshotId if that disk is a snapshot's
  */
-record Origin(Base base, @Nullable String diskId, @Nullable String snapshotId) {
+record Origin(
+        Base base,
+        @Nullable String diskId,
+        @Nullable String snapshotId,
+        @Nullable Memory memory) {
+    /** A capture of a running sandbox, which has its disks too. */
+    record Memory(String captureId, String sourceName, Secret agentKey, CertificateAuthority authority) {}
+
+    Origin(Base base, @Nullable String diskId, @Nullable String snapshotId) {
+        this(base, diskId, snapshotId, null);
+    }
+
     static Origin of(Snapshot snapshot) {
         return new Origin(snapshot.base(), snapshot.id(), snapshot.id());
     }

@@ -50,6 +50,7 @@ final class Recovery {
                         lifecycle.end(sandbox, session, reason, null, null);
                     } else {
                         lifecycle.scheduleTimeout(session.id());
+                        Timers.now(() -> release(session.id()));
                     }
                 }));
         // Not in the background: a server that went on would take these for sandboxes with no files.
@@ -60,9 +61,11 @@ final class Recovery {
     private boolean adopt(Sandbox sandbox, Session session) {
         try {
             LiveSession live = lifecycle.register(session, sandbox.base());
-            if (node.machine().inspect(session.id()) == GuestStatus.ENDED) {
+            GuestStatus status = node.machine().inspect(session.id());
+            if (status == GuestStatus.ENDED) {
                 live.agent().close();
             }
+            live.presence().become(status == GuestStatus.PAUSED);
             for (Command.Handle command : database.commands().unfinished(session.id())) {
                 RunningCommand running = new RunningCommand(node, live, command);
                 live.adopt(running);
@@ -71,13 +74,24 @@ final class Recovery {
             if (!live.agent().isClosed()) {
                 live.trail()
                         .allowed(AuditTrail.Kind.LIFECYCLE, "session " + session.id() + " was adopted after a restart");
-                networks.reopen(sandbox, live);
+                if (status != GuestStatus.PAUSED) {
+                    networks.reopen(sandbox, live);
+                }
                 sessions.reconfigure(sandbox, live);
             }
             return !live.agent().isClosed();
         } catch (MachineException | IOException e) {
             LOG.warn("cannot adopt session {}", session.id(), e);
             return false;
+        }
+    }
+
+    /** The last server may have ended while the guest's programs were held. */
+    private void release(String sessionId) {
+        try {
+            lifecycle.whileRunning(sessionId, (_, live) -> Pauses.releaseIfHeld(live));
+        } catch (ApiException e) {
+            LOG.warn("session {} cannot go on: {}", sessionId, e.getMessage());
         }
     }
 

@@ -100,6 +100,9 @@ final class RunningCommand {
             try (Link link = next != null ? next : live.agent().attach(id(), offset)) {
                 relay(link, file);
             } catch (GuestError | ProtocolException e) {
+                if (progress.isFinished()) {
+                    return;
+                }
                 // If the link was cut during the start, the agent may not have got as far as listing the command.
                 if (offset == 0
                         && node.clock().instant().isBefore(command.startedAt().plus(START_PATIENCE))) {
@@ -212,7 +215,7 @@ final class RunningCommand {
         }
     }
 
-    private void finish(int exitCode, @Nullable Notice notice) {
+    synchronized void finish(int exitCode, @Nullable Notice notice) {
         if (!progress.isFinished()) {
             Command.Outcome outcome = new Command.Outcome(exitCode, node.clock().instant(), notice);
             try {

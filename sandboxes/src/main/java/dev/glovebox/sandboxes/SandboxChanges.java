@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.glovebox.gateway.policy.NetworkPolicy;
+import dev.glovebox.machine.GuestSpec;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.sandboxes.audit.AuditTrail;
 import dev.glovebox.store.Database;
@@ -16,12 +17,22 @@ import dev.glovebox.store.Status;
 import dev.glovebox.store.Traffic;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /** Checks and carries out what a caller asks a sandbox to be: when it is created, and later. */
 final class SandboxChanges {
+    private static final int CLONES_AT_ONCE = Math.max(4, Runtime.getRuntime().availableProcessors());
+
     private final Node node;
     private final Database database;
     private final Lifecycle lifecycle;
@@ -50,11 +61,8 @@ final class SandboxChanges {
     }
 
     Sandbox create(Project project, NewSandbox request) {
-        String name = requireNonNullElse(request.name(), "sandbox-" + Ids.randomHex(8));
-        Checks.name(name);
-        SandboxSettings settings = policies.apply(project, request.settings(), request.policy());
-        Checks.settings(settings, node.limits());
-        requireFree(project, name);
+        SandboxSettings settings = settingsFor(project, request);
+        String name = nameFor(project, request);
         if (request.snapshotId() != null) {
             return create(project, name, settings, Origin.of(snapshots.use(project, request.snapshotId())), null);
         }
@@ -70,6 +78,66 @@ final class SandboxChanges {
             }
             throw e;
         }
+    }
+
+    /** All of them or none.
+     *
+     * @param capturing is given the capture's id, and runs once the requests have passed their checks */
+    List<Sandbox> createClones(Project project, List<NewSandbox> requests, Function<String, Origin> capturing) {
+        Map<String, SandboxSettings> wanted = new LinkedHashMap<>();
+        requests.forEach(request -> wanted.put(nameFor(project, request), settingsFor(project, request)));
+        String captureId = GuestSpec.TEMPORARY + Ids.randomHex(14);
+        Map<String, Sandbox> made = new ConcurrentHashMap<>();
+        AtomicReference<@Nullable RuntimeException> failure = new AtomicReference<>();
+        try {
+            Origin origin = capturing.apply(captureId);
+            Semaphore turns = new Semaphore(CLONES_AT_ONCE);
+            Timers.inParallel(List.copyOf(wanted.entrySet()), each -> {
+                turns.acquireUninterruptibly();
+                try {
+                    if (failure.get() == null) {
+                        made.put(each.getKey(), create(project, each.getKey(), each.getValue(), origin, null));
+                    }
+                } catch (RuntimeException e) {
+                    failure.compareAndSet(null, e);
+                } finally {
+                    turns.release();
+                }
+            });
+        } finally {
+            deleteCapture(captureId);
+        }
+        RuntimeException first = failure.get();
+        if (first != null) {
+            Timers.inParallel(
+                    List.copyOf(made.values()),
+                    clone -> lifecycle.whileUnfinished(clone.sessionId(), (now, _) -> lifecycle.delete(now)));
+            throw first;
+        }
+        return wanted.keySet().stream()
+                .map(name -> requireNonNull(made.get(name)))
+                .toList();
+    }
+
+    private void deleteCapture(String captureId) {
+        try {
+            node.machine().deleteCapture(captureId);
+        } catch (MachineException e) {
+            LoggerFactory.getLogger(SandboxChanges.class).warn("cannot delete a capture; the next server will", e);
+        }
+    }
+
+    private String nameFor(Project project, NewSandbox request) {
+        String name = requireNonNullElse(request.name(), "sandbox-" + Ids.randomHex(8));
+        Checks.name(name);
+        requireFree(project, name);
+        return name;
+    }
+
+    private SandboxSettings settingsFor(Project project, NewSandbox request) {
+        SandboxSettings settings = policies.apply(project, request.settings(), request.policy());
+        Checks.settings(settings, node.limits());
+        return settings;
     }
 
     private Sandbox create(

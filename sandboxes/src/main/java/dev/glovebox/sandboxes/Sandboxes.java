@@ -28,6 +28,7 @@ import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -61,6 +62,11 @@ public final class Sandboxes {
             return database.snapshots().find(Snapshot.idFor(session.id()));
         }
 
+        /** Its status is then still running. */
+        public boolean isPaused() {
+            return lifecycle.isPaused(session.id());
+        }
+
         public NetworkPolicy policy() {
             return policies.of(sandbox);
         }
@@ -82,6 +88,7 @@ public final class Sandboxes {
     private final Networks networks;
     private final IdentityTokens identities;
     private final Meter meter;
+    private final Pauses pauses;
     private final Quotas quotas;
     private final PreviewRoutes previews = new PreviewRoutes();
 
@@ -121,11 +128,14 @@ public final class Sandboxes {
         this.drives = new Drives(node, storage.maxDriveSize(), disks, sessions::find);
         this.meter = new Meter(node);
 
-        this.lifecycle = new Lifecycle(node, sessions, snapshots, new Boot(node, networks, drives), meter, quotas);
+        Boot boot = new Boot(node, networks, drives);
+        this.pauses = new Pauses(node, networks, boot, meter);
+        this.lifecycle = new Lifecycle(node, sessions, snapshots, boot, pauses, meter, quotas);
         this.changes = new SandboxChanges(node, lifecycle, sessions, policies, snapshots, images, drives);
         disks.recover();
         new Recovery(node, lifecycle, networks, sessions, snapshots).run();
         meter.start();
+        new Idleness(node, sessions, lifecycle, networks, pauses).start();
         List.<Runnable>of(node.trails()::sweep, snapshots::expire, images::sweep)
                 .forEach(sweep -> node.timers().every(SWEEP_PERIOD, sweep));
     }
@@ -254,6 +264,14 @@ public final class Sandboxes {
                             .live(sessionId)
                             .filter(live -> !live.agent().isClosed())
                             .isPresent()) {
+                if (view.isPaused()) {
+                    lifecycle.wake(sessionId);
+                    View woken = get(project, name);
+                    // A new notice says that it had to boot, and then clients must start their programs again.
+                    return new Resumed(
+                            woken,
+                            !woken.session().updatedAt().equals(view.session().updatedAt()));
+                }
                 return new Resumed(view, false);
             }
             beforeBoot.run();
@@ -311,6 +329,29 @@ public final class Sandboxes {
     public View setNetwork(View view, NetworkPolicy policy) {
         running(view);
         return update(view.sandbox().project(), view.sandbox().name(), UnaryOperator.identity(), policy, null);
+    }
+
+    /** Moves the session to disk, with its programs, until the next call that needs them. */
+    public View pause(View view) {
+        running(view);
+        lifecycle.whileRunning(view.session().id(), (_, live) -> pauses.pause(live));
+        return session(view.sandbox().project(), view.session().id());
+    }
+
+    /** Clones the session, memory and all, from one instant. Of each request only the name, settings and policy count. */
+    public List<View> forkLive(View source, List<NewSandbox> requests) {
+        running(source);
+        return changes
+                .createClones(source.sandbox().project(), requests, captureId -> {
+                    AtomicReference<@Nullable Origin> origin = new AtomicReference<>();
+                    lifecycle.whileRunning(
+                            source.session().id(),
+                            (sandbox, live) -> origin.set(pauses.capture(sandbox, live, captureId)));
+                    return Optional.ofNullable(origin.get()).orElseThrow(LiveSession::stoppingError);
+                })
+                .stream()
+                .map(this::withSession)
+                .toList();
     }
 
     public View stop(View view) {

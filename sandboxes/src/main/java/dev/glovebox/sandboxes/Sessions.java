@@ -34,7 +34,8 @@ final class Sessions {
     }
 
     /** @param onDefiance stops it, when its guest does not do as it is told */
-    LiveSession register(Session session, Base base, Consumer<Notice> onDefiance) throws MachineException {
+    LiveSession register(Session session, Base base, Consumer<Notice> onDefiance, Runnable wake)
+            throws MachineException {
         Image built = node.machine().describeImage(base.imageId());
         Profile profile = base.profile();
         Image image = profile == null
@@ -47,7 +48,7 @@ final class Sessions {
                         profile.home(),
                         profile.directory(),
                         profile.environment().getOrDefault("PATH", built.path()));
-        LiveSession live = new LiveSession(node, session, image, onDefiance);
+        LiveSession live = new LiveSession(node, session, image, onDefiance, wake);
         byId.put(session.id(), live);
         return live;
     }
@@ -62,6 +63,10 @@ final class Sessions {
         live.beginStop(notice);
         networks.close(live.session().id());
         previews.set(live, Previews.NONE);
+    }
+
+    List<LiveSession> all() {
+        return List.copyOf(byId.values());
     }
 
     void remove(String id) {

@@ -221,7 +221,12 @@ final class Router {
             case PLAN_LIMIT -> 402;
             case FORBIDDEN -> 403;
             case NOT_FOUND, FILE_NOT_FOUND -> 404;
-            case SANDBOX_ALREADY_EXISTS, DRIVE_ALREADY_EXISTS, DRIVE_ATTACHED, CONFLICT, OUTCOME_UNKNOWN -> 409;
+            case SANDBOX_ALREADY_EXISTS,
+                    DRIVE_ALREADY_EXISTS,
+                    DRIVE_ATTACHED,
+                    CAPTURE_FAILED,
+                    CONFLICT,
+                    OUTCOME_UNKNOWN -> 409;
             case SANDBOX_STOPPED, SNAPSHOT_NOT_FOUND -> 410;
             case TOO_LARGE -> 413;
             case SANDBOX_START_FAILED,

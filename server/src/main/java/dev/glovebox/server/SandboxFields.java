@@ -6,15 +6,18 @@ import dev.glovebox.gateway.policy.NetworkPolicy;
 import dev.glovebox.machine.GuestLimits;
 import dev.glovebox.machine.ImageName;
 import dev.glovebox.sandboxes.ApiException;
+import dev.glovebox.sandboxes.Limits;
 import dev.glovebox.sandboxes.NewSandbox;
 import dev.glovebox.sandboxes.Sandboxes;
 import dev.glovebox.store.Previews;
 import dev.glovebox.store.Sandbox;
 import dev.glovebox.store.SandboxSettings;
+import dev.glovebox.store.Session;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the fields that create and update a sandbox, and refuses by name those that this server cannot honour. */
@@ -49,6 +52,7 @@ final class SandboxFields {
     static NewSandbox fork(Fields body, Sandboxes.View source) {
         List.of("source", "currentSnapshotId")
                 .forEach(name -> body.refuse(name, "a fork starts from its sandbox's current snapshot"));
+        body.refuse("count", "it is only for a live fork");
         Sandbox sandbox = source.sandbox();
         if (sandbox.currentSnapshotId() != null
                 && !image(body).orElse(sandbox.image()).equals(sandbox.image())) {
@@ -61,6 +65,33 @@ final class SandboxFields {
                 null,
                 apply(body, sandbox.settings().forFork()),
                 requireNonNullElse(policy(body), source.policy()));
+    }
+
+    /** With a count, their names end in -1, -2 and so on. */
+    static List<NewSandbox> liveForks(Fields body, Sandboxes.View source) {
+        List.of("source", "currentSnapshotId", "image", "runtime", "resources", "mounts")
+                .forEach(name -> body.refuse(name, "a live fork has its source's memory, size and disks"));
+        Optional<Integer> count = body.smallCount("count");
+        if (count.filter(asked -> asked < 1 || asked > Limits.CLONES).isPresent()) {
+            throw body.invalid("count", "it must be from 1 to " + Limits.CLONES);
+        }
+        Session session = source.session();
+        return IntStream.rangeClosed(1, count.orElse(1))
+                .mapToObj(number -> new NewSandbox(
+                        body.text("name")
+                                .map(name -> count.isPresent() ? name + "-" + number : name)
+                                .orElse(null),
+                        source.sandbox().image(),
+                        null,
+                        null,
+                        apply(
+                                body,
+                                source.sandbox()
+                                        .settings()
+                                        .forFork()
+                                        .withSize(session.vcpus(), session.memoryMegabytes())),
+                        requireNonNullElse(policy(body), source.policy())))
+                .toList();
     }
 
     static void requireOwnRegion(Fields body) {

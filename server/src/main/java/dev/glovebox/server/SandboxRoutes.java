@@ -53,6 +53,11 @@ final class SandboxRoutes {
 
         router.add(GET, SESSION, Scope.READ, call -> call.reply(sessionAndRoutes(session(sandboxes, call))));
         router.add(POST, SESSION + "/stop", Scope.MANAGE, this::stop);
+        router.add(
+                POST,
+                SESSION + "/pause",
+                Scope.MANAGE,
+                call -> call.reply(sandboxAndSession(sandboxes.pause(session(sandboxes, call)))));
         router.add(POST, SESSION + "/extend-timeout", Scope.MANAGE, this::extendTimeout);
         router.add(
                 POST,
@@ -75,8 +80,17 @@ final class SandboxRoutes {
 
     private void fork(Call call) throws IOException {
         Fields body = call.body();
-        call.reply(sandboxAndSession(sandboxes.create(
-                call.project(), SandboxFields.fork(body, sandboxes.settled(call.project(), call.path("name"))))));
+        Sandboxes.View source = sandboxes.settled(call.project(), call.path("name"));
+        if (!body.flag("live").orElse(false)) {
+            call.reply(sandboxAndSession(sandboxes.create(call.project(), SandboxFields.fork(body, source))));
+            return;
+        }
+        List<ObjectNode> forks = sandboxes.forkLive(source, SandboxFields.liveForks(body, source)).stream()
+                .map(this::sandboxAndSession)
+                .toList();
+        ObjectNode json = forks.getFirst().deepCopy();
+        json.putArray("forks").addAll(forks);
+        call.reply(json);
     }
 
     private void stop(Call call) {

@@ -136,6 +136,7 @@ final class Wire {
 
     private static ObjectNode shared(Sandboxes.View view) {
         return object().put("region", REGION.get())
+                .put("paused", view.isPaused())
                 .put("cwd", view.sandbox().directory())
                 .set("networkPolicy", PolicyWire.of(view.policy()));
     }

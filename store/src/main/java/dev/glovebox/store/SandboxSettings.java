@@ -121,4 +121,18 @@ public record SandboxSettings(
                 renamed,
                 new Storage(storage.snapshotLifetimeMillis(), storage.keepLast(), List.of()));
     }
+
+    public SandboxSettings withSize(int newVcpus, int megabytes) {
+        return new SandboxSettings(
+                persistent,
+                newVcpus,
+                megabytes,
+                timeoutMillis,
+                environment,
+                tags,
+                network,
+                sealedPolicy,
+                previews,
+                storage);
+    }
 }

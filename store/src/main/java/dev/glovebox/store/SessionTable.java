@@ -24,8 +24,8 @@ public final class SessionTable {
         database.change(handle -> handle.execute(
                 """
                 INSERT INTO sessions (id, sandbox_id, team, project, node, status, vcpus, memory_megabytes, timeout, agent_key,
-                    created_at, updated_at, source_snapshot_id)
-                VALUES (?, ?, ?, ?, ?, 'PENDING', ?, ?, ?, ?, ?, ?, ?)""",
+                    created_at, updated_at, source_snapshot_id, storage)
+                VALUES (?, ?, ?, ?, ?, 'PENDING', ?, ?, ?, ?, ?, ?, ?, ?)""",
                 id,
                 sandbox.id(),
                 sandbox.project().team(),
@@ -37,7 +37,8 @@ public final class SessionTable {
                 agentKey.reveal(),
                 now.toEpochMilli(),
                 now.toEpochMilli(),
-                sourceSnapshotId));
+                sourceSnapshotId,
+                Columns.json(settings.storage())));
     }
 
     public Optional<Session> find(String id) {
@@ -105,6 +106,21 @@ public final class SessionTable {
                 handle -> handle.select("SELECT authority FROM sessions WHERE id = ? AND authority IS NOT NULL", id)
                         .mapTo(String.class)
                         .findOne());
+    }
+
+    /** Those that it began with. */
+    public List<Storage.Mount> mounts(String id) {
+        return database.select(
+                        (row, _) ->
+                                Columns.fromJson(row, "storage", Storage.class).mounts(),
+                        "SELECT storage FROM sessions WHERE id = ?",
+                        id)
+                .getFirst();
+    }
+
+    /** Until the session ends with its own. */
+    public void setNote(String id, String note, Instant now) {
+        update(id, now, "note = :note", Map.of("note", note));
     }
 
     public void markRolledBack(String id, Instant now) {

@@ -105,6 +105,12 @@ public final class UsageTable {
                 }));
     }
 
+    /** Leaves out the time since the session was last counted, for which it was paused. */
+    public void skip(String sessionId, Instant now) {
+        database.execute(
+                "UPDATE sessions SET metered_at = max(metered_at, ?) WHERE id = ?", now.toEpochMilli(), sessionId);
+    }
+
     /** The drives whose size may have changed since storage was last counted. */
     public List<String> drivesToMeasure() {
         return database.select(

@@ -114,6 +114,10 @@ public record Cgroup(boolean unified, Map<String, String> directories) {
                 : Host.number(file("cpuacct", "cpuacct.usage"), "") / 1_000_000;
     }
 
+    public long memoryBytes() throws IOException {
+        return Host.number(file("memory", unified ? "memory.current" : "memory.usage_in_bytes"), "");
+    }
+
     public boolean ranOutOfMemory() throws IOException {
         return Host.number(file("memory", unified ? "memory.events" : "memory.oom_control"), "oom_kill ") > 0;
     }

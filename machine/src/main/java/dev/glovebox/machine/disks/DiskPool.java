@@ -14,7 +14,6 @@ import dev.glovebox.machine.linux.Program;
 import dev.glovebox.machine.linux.Stage;
 import java.io.IOException;
 import java.io.RandomAccessFile;
-import java.nio.channels.FileChannel;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -158,8 +157,8 @@ public final class DiskPool implements AutoCloseable {
     /** Returns when the disk, as its last user left it, would survive a power loss. */
     public void settle(Path disk) throws IOException {
         try (Descriptor _ = lock(disk)) {
-            force(disk);
-            force(directory);
+            Host.force(disk);
+            Host.force(directory);
         }
     }
 
@@ -292,14 +291,8 @@ public final class DiskPool implements AutoCloseable {
     }
 
     private static void publish(Path draft, Path file) throws IOException {
-        force(draft);
+        Host.force(draft);
         Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
-        force(requireNonNull(file.getParent()));
-    }
-
-    private static void force(Path path) throws IOException {
-        try (FileChannel channel = FileChannel.open(path)) {
-            channel.force(true);
-        }
+        Host.force(requireNonNull(file.getParent()));
     }
 }

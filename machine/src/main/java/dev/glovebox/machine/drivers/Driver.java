@@ -9,12 +9,33 @@ import dev.glovebox.machine.linux.HostProcess;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
-/** Starts guests behind one kind of boundary. Ending them is the same for all: their cgroup's processes are killed. */
+/**
+ * Starts guests behind one kind of boundary, and saves their memory. Ending them is the same for all: their cgroup's
+ * processes are killed.
+ */
 public interface Driver {
-    /** What a driver starts a guest from. The console is a file of bounded size. */
+    /**
+     * Where a guest's runtime keeps things.
+     *
+     * @param memory a file in the disk pool that the driver may make, and that goes when the runtime does
+     */
+    record Places(Path stateDirectory, Path memory) {}
+
+    /**
+     * What a driver starts a guest from. The console is a file of bounded size.
+     *
+     * @param image a directory that {@link #save} filled; null to boot
+     */
     record Launch(
-            GuestSpec spec, Path disk, List<Path> attached, Cgroup cgroup, Descriptor console, Path stateDirectory) {}
+            GuestSpec spec,
+            Path disk,
+            List<Path> attached,
+            Cgroup cgroup,
+            Descriptor console,
+            Places places,
+            @Nullable Path image) {}
 
     Isolation isolation();
 
@@ -29,7 +50,19 @@ public interface Driver {
 
     /**
      * Runs on a {@link Stage} in a new network namespace. Returns the process whose end is the guest's; it is in that
-     * namespace, which nothing else holds.
+     * namespace, which nothing else holds. The image is not needed afterwards.
      */
     HostProcess launch(Launch launch) throws IOException;
+
+    /** What a guest that started now would depend on. Its saved memory is of use only while that stays the same. */
+    Fit fit(GuestSpec spec) throws IOException;
+
+    /** Afterwards the guest runs no code, and has no write in progress. */
+    void suspend(HostProcess runtime, Places places) throws IOException;
+
+    /** Saves a suspended guest, but for its disks, in an empty directory of the disk pool. It stays suspended. */
+    void save(HostProcess runtime, Places places, Path image) throws IOException;
+
+    /** Ends a suspension. */
+    void proceed(HostProcess runtime, Places places) throws IOException;
 }

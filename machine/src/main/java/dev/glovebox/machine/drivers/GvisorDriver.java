@@ -24,6 +24,8 @@ import java.util.BitSet;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -55,14 +57,21 @@ public final class GvisorDriver implements Driver {
             .map(name -> "CAP_" + name)
             .toList();
 
+    private static final Pattern DELETED_FILE =
+            Pattern.compile("gofer\\.dentry\\(\"([ -~]{1,300}?)\"\\)\\.beforeSave: deleted");
+    private static final Path STATE = Stage.ROOT.resolve("state");
+    private static final String ID = "guest";
+
     private final Path runsc;
     private final Images images;
     private final Path agentDirectory;
+    private final String agentDigest;
 
     /** @param workDirectory gets a copy of the agent, and nothing else but mount points: guests can read it */
     public GvisorDriver(Path runsc, Images images, Path agent, Path workDirectory) throws IOException {
         this.runsc = runsc;
         this.images = images;
+        this.agentDigest = Fit.digest(Files.readAllBytes(agent));
         this.agentDirectory = Files.createDirectories(workDirectory);
         for (int i = 0; i < GuestSpec.MAX_ATTACHMENTS; i++) {
             Files.createDirectories(workDirectory.resolve("drives/" + i));
@@ -97,9 +106,7 @@ public final class GvisorDriver implements Driver {
         LinkNamespace.createVeth();
         LinkNamespace.raiseFirewall();
         Files.write(Stage.ROOT.resolve("config.json"), Json.write(runtimeSpec(root, mountAll(launch))));
-        // A short path, because runsc keeps its control socket there.
-        Path state = Stage.ROOT.resolve("state");
-        Mounts.bind(launch.stateDirectory(), state, 0);
+        bindState(launch.places());
         // The release of July 2024 takes any namespace in which it sees these settings for the host's, and refuses it.
         Mounts.mount("empty", Path.of("/proc/sys/net"), "tmpfs", Mounts.READ_ONLY, "");
 
@@ -115,18 +122,9 @@ public final class GvisorDriver implements Driver {
         }
 
         Path pidFile = Stage.ROOT.resolve("pid");
-        List<String> command = List.of(
-                runsc.toString(),
-                "--root=" + state,
-                "--platform=systrap",
-                "--network=sandbox",
-                "--overlay2=none",
-                "--ignore-cgroups",
-                "run",
-                "--detach",
-                "--bundle=" + Stage.ROOT,
-                "--pid-file=" + pidFile,
-                "guest");
+        List<String> command =
+                command(launch.image() == null ? List.of("run") : List.of("restore", "--image-path=" + launch.image()));
+        command.addAll(List.of("--detach", "--bundle=" + Stage.ROOT, "--pid-file=" + pidFile, ID));
         if (new Program(launch.cgroup().entering(command))
                         .output(launch.console())
                         .start()
@@ -143,6 +141,45 @@ public final class GvisorDriver implements Driver {
         LinkNamespace.claimVeth();
         return HostProcess.find(Integer.parseInt(Files.readString(pidFile).strip()))
                 .orElseThrow(() -> new IOException("runsc ended at once"));
+    }
+
+    /** The agent's file is mapped into the guest's memory, and is not saved with it. */
+    @Override
+    public Fit fit(GuestSpec spec) throws IOException {
+        return Fit.of(Isolation.GVISOR, runsc, Map.of("Glovebox version", agentDigest));
+    }
+
+    @Override
+    public void suspend(HostProcess runtime, Places places) throws IOException {
+        control(places, "pause");
+    }
+
+    /** It resets the guest's connections with the outside, which it cannot save. */
+    @Override
+    public void save(HostProcess runtime, Places places, Path image) throws IOException {
+        try {
+            control(places, "checkpoint", "--leave-running", "--compression=none", "--image-path=" + image);
+        } catch (IOException e) {
+            String printed = String.valueOf(e.getMessage());
+            Matcher deleted = DELETED_FILE.matcher(printed);
+            throw new IOException(
+                    deleted.find()
+                            ? "gVisor cannot save a program that has a deleted file open, and one has /"
+                                    + deleted.group(1)
+                            : printed.lines().findFirst().orElse(""),
+                    e);
+        }
+    }
+
+    @Override
+    public void proceed(HostProcess runtime, Places places) throws IOException {
+        try {
+            control(places, "resume");
+        } catch (IOException e) {
+            if (!String.valueOf(e.getMessage()).contains("in state running")) {
+                throw e;
+            }
+        }
     }
 
     /**
@@ -187,6 +224,33 @@ public final class GvisorDriver implements Driver {
                     attachment.frozen() ? "ro" : "rw"));
         }
         return mounts;
+    }
+
+    private void control(Places places, String... words) throws IOException {
+        List<String> command = command(List.of(words));
+        command.add(ID);
+        Stage.run(() -> {
+            bindState(places);
+            return new Program(command).runFor(Duration.ofMinutes(10), 0);
+        });
+    }
+
+    private List<String> command(List<String> words) {
+        List<String> command = new ArrayList<>(List.of(
+                runsc.toString(),
+                "--root=" + STATE,
+                "--platform=systrap",
+                "--network=sandbox",
+                "--net-disconnect-ok",
+                "--overlay2=none",
+                "--ignore-cgroups"));
+        command.addAll(words);
+        return command;
+    }
+
+    /** At a short path, because runsc keeps its control socket there. */
+    private static void bindState(Places places) throws IOException {
+        Mounts.bind(places.stateDirectory(), STATE, 0);
     }
 
     private static Map<String, Object> entry(String destination, String type, Object source, String... options) {

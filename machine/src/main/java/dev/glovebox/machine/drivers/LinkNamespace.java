@@ -21,7 +21,7 @@ import java.util.List;
  * that is denied, or that its destination refuses, fails in the guest's {@code connect}. The gateway sends the SYNs that
  * it admits back in, unmarked, through the loopback device.
  *
- * <p>Every guest has the same addresses, from the range that RFC 2544 sets aside. guest/network.c has the other ends.
+ * <p>Every guest has the same addresses, so that saved memory fits any link. They are from the range that RFC 2544 sets aside. guest/network.c has the other ends.
  */
 public final class LinkNamespace {
     private static final int GATEWAY_PORT = 53;
@@ -49,8 +49,8 @@ public final class LinkNamespace {
             """;
     private static final String TAPS = """
             link set lo up
-            link set link0 up
-            link set link1 up
+            link set link0 address 02:00:00:00:00:01 up
+            link set link1 address 02:00:00:00:00:05 up
             address add 198.18.0.5/30 dev link1
             neighbour add 198.18.0.6 lladdr 02:00:00:00:00:06 dev link1 nud permanent
             """;

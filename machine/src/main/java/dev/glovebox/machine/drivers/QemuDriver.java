@@ -1,55 +1,54 @@
 package dev.glovebox.machine.drivers;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
 import dev.glovebox.machine.DataSize;
+import dev.glovebox.machine.GuestSpec;
 import dev.glovebox.machine.Isolation;
 import dev.glovebox.machine.disks.DiskPool;
 import dev.glovebox.machine.images.Images;
+import dev.glovebox.machine.linux.ControlSocket;
 import dev.glovebox.machine.linux.Descriptor;
 import dev.glovebox.machine.linux.Host;
 import dev.glovebox.machine.linux.HostProcess;
 import dev.glovebox.machine.linux.Jail;
-import dev.glovebox.machine.linux.Namespaces;
+import dev.glovebox.machine.linux.JailedFiles;
+import dev.glovebox.machine.linux.PrivatePages;
 import dev.glovebox.machine.linux.Program;
-import dev.glovebox.machine.linux.Stage;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** Runs a guest on its own Linux kernel, in a QEMU microVM that has virtio block and network devices and no others. */
+/**
+ * Runs a guest on its own Linux kernel, in a QEMU microVM that has virtio block and network devices and no others.
+ *
+ * <p>Its memory is a private mapping of a file. To save it, QEMU writes the devices alone, and the changed pages go over
+ * a clone of that file. A migration would read all of the memory, most of which a guest never touches.
+ */
 public final class QemuDriver implements Driver {
     public static final String PROGRAM = "qemu-system-x86_64";
 
-    private static final int FIRST_UID = 1_950_000_000;
-    private static final int UIDS = 150_000_000;
-    private static final String PROBE_ANSWER = "glovebox probe: booted";
+    private static final String INCOMING = QemuMonitor.DIRECTORY + "/incoming";
+    private static final String STATE_FILE = QemuMonitor.DIRECTORY + "/state";
 
     private final boolean kvm;
     private final Images images;
-    private final Path kernel;
-    private final Path initramfs;
+    private final Path program;
+    private final MicroVm guest;
     private final long clockKilohertz;
-    private final SecureRandom random = new SecureRandom();
 
     public QemuDriver(boolean kvm, Images images, Path agent, Path workDirectory) throws IOException {
-        if (Program.find(PROGRAM).isEmpty()) {
-            throw new IOException(PROGRAM + " is not installed; Debian has it in qemu-system-x86");
-        }
-        Path kernelBuild = images.kernel(false);
+        this.program = Program.find(PROGRAM)
+                .orElseThrow(() -> new IOException(PROGRAM + " is not installed; Debian has it in qemu-system-x86"));
         this.kvm = kvm;
         this.images = images;
-        this.kernel = kernelBuild.resolve("vmlinux");
-        this.initramfs = Files.createDirectories(workDirectory).resolve("initramfs");
+        this.guest = new MicroVm(images, agent, workDirectory);
         this.clockKilohertz = kvm ? 0 : hostClockKilohertz();
-        Initramfs.write(initramfs, agent, kernelBuild.resolve("modules"));
     }
 
     @Override
@@ -74,42 +73,113 @@ public final class QemuDriver implements Driver {
 
     @Override
     public HostProcess launch(Launch launch) throws IOException {
-        int uid = FIRST_UID + random.nextInt(UIDS);
-        LinkNamespace.createTaps(uid);
-        LinkNamespace.raiseFirewall();
-        Jail jail = jail(uid);
+        Jail jail = jail();
         jail.addDevice("/dev/net/tun");
-        List<String> command = machine(launch.spec().vcpus(), launch.spec().memory(), "microvm");
-        // The agent takes the first two by their order, and the others by name.
-        addImage(jail, command, "base", images.blockImage(launch.spec().imageId()));
-        addDisk(jail, command, "disk", launch.disk());
-        addImage(jail, command, "modules", kernel.resolveSibling("modules.ext4"));
-        for (int i = 0; i < launch.attached().size(); i++) {
-            addDisk(jail, command, "drive" + i, launch.attached().get(i));
-            String imageId = launch.spec().attachments().get(i).imageId();
-            if (imageId != null) {
-                addImage(jail, command, "base" + i, images.blockImage(imageId));
-            }
-        }
+        jail.mount(QemuMonitor.DIRECTORY, "tmpfs", "size=16m,mode=700,uid=" + jail.uid());
+        List<MicroVm.Disk> disks = guest.furnish(jail, launch);
+        List<String> command = machine(launch.spec().vcpus(), launch.spec().memory());
+        command.addAll(launch.image() == null ? kernel("microvm") : List.of("-incoming", "unix:" + INCOMING));
         Collections.addAll(
                 command,
+                "-object",
+                "memory-backend-file,id=memory,mem-path=/%s,size=%dM,share=off,merge=off"
+                        .formatted(MicroVm.MEMORY, launch.spec().memory().toMegabytes()),
+                "-machine",
+                "memory-backend=memory,suppress-vmdesc=on",
+                "-qmp",
+                "unix:" + QemuMonitor.SOCKET + ",server=on,wait=off",
+                // The devices are saved with neither this nor a description.
+                "-global",
+                "migration.send-configuration=off");
+        disks.forEach(disk -> command.addAll(options(disk)));
+        MicroVm.TAPS.forEach(tap -> Collections.addAll(
+                command,
                 "-netdev",
-                "tap,id=guest,ifname=link0,script=no,downscript=no",
+                "tap,id=%s,ifname=%<s,script=no,downscript=no".formatted(tap.getKey()),
                 "-device",
-                "virtio-net-device,netdev=guest,mac=" + LinkNamespace.GUEST_MAC,
-                "-netdev",
-                "tap,id=agent,ifname=link1,script=no,downscript=no",
-                "-device",
-                "virtio-net-device,netdev=agent,mac=" + LinkNamespace.AGENT_MAC);
-        // QEMU never uses its copies of the locks; it only has to hold them for as long as it lives.
+                "virtio-net-device,netdev=%s,mac=%s".formatted(tap.getKey(), tap.getValue())));
+
+        HostProcess qemu = start(
+                new Program(launch.cgroup().entering(jail.confine(command, List.of()))).output(launch.console()),
+                disks);
+        Path image = launch.image();
+        if (image != null) {
+            try {
+                load(qemu, image.resolve(MicroVm.STATE));
+            } catch (IOException e) {
+                qemu.finish(Duration.ZERO);
+                throw e;
+            }
+        }
+        return qemu;
+    }
+
+    @Override
+    public Fit fit(GuestSpec spec) throws IOException {
+        return guest.fit(isolation(), program, spec);
+    }
+
+    @Override
+    public void suspend(HostProcess runtime, Places places) throws IOException {
+        execute(runtime, "stop", Map.of());
+    }
+
+    @Override
+    public void save(HostProcess runtime, Places places, Path image) throws IOException {
+        // Despite its name, it has nothing of Xen's.
+        execute(runtime, "xen-save-devices-state", Map.of("filename", STATE_FILE, "live", false));
+        JailedFiles.copy(runtime, STATE_FILE, image.resolve(MicroVm.STATE));
+        DiskPool.copy(places.memory(), image.resolve(MicroVm.MEMORY));
+        PrivatePages.overlay(runtime, places.memory(), image.resolve(MicroVm.MEMORY));
+    }
+
+    @Override
+    public void proceed(HostProcess runtime, Places places) throws IOException {
+        execute(runtime, "cont", Map.of());
+    }
+
+    /** Returns why a guest does not boot, if it does not. */
+    Optional<String> probe(Duration deadline) throws IOException {
+        return MicroVm.probe(deadline, (limit, console) -> {
+            Jail jail = jail();
+            guest.shareKernel(jail);
+            List<String> command = Stream.of(limit, machine(1, DataSize.megabytes(256)), kernel("probe"))
+                    .flatMap(List::stream)
+                    .toList();
+            return new Program(jail.confine(command, List.of())).output(console).start();
+        });
+    }
+
+    /** As a migration that has no memory in it. */
+    private static void load(HostProcess qemu, Path state) throws IOException {
+        try (ControlSocket incoming = new ControlSocket(qemu, INCOMING, QemuMonitor.PATIENCE);
+                QemuMonitor monitor = new QemuMonitor(qemu)) {
+            incoming.send(Files.readAllBytes(state));
+            Host.await(
+                    QemuMonitor.PATIENCE,
+                    () -> !monitor.execute("query-status", Map.of())
+                            .path("status")
+                            .asText()
+                            .equals("inmigrate"));
+            monitor.execute("cont", Map.of());
+        }
+    }
+
+    private static void execute(HostProcess qemu, String command, Map<String, ?> arguments) throws IOException {
+        try (QemuMonitor monitor = new QemuMonitor(qemu)) {
+            monitor.execute(command, arguments);
+        }
+    }
+
+    /** QEMU never uses its copies of the disks' locks; it only has to hold them for as long as it lives. */
+    private static HostProcess start(Program program, List<MicroVm.Disk> disks) throws IOException {
         List<Descriptor> locks = new ArrayList<>();
         try {
-            Program program =
-                    new Program(launch.cgroup().entering(jail.confine(command, List.of()))).output(launch.console());
-            for (Path disk : Stream.concat(Stream.of(launch.disk()), launch.attached().stream())
-                    .toList()) {
-                locks.add(DiskPool.lock(disk));
-                program.descriptor(2 + locks.size(), locks.getLast());
+            for (MicroVm.Disk disk : disks) {
+                if (!disk.readOnly()) {
+                    locks.add(DiskPool.lock(disk.file()));
+                    program.descriptor(2 + locks.size(), locks.getLast());
+                }
             }
             return program.start();
         } finally {
@@ -117,68 +187,25 @@ public final class QemuDriver implements Driver {
         }
     }
 
-    private static void addImage(Jail jail, List<String> command, String name, Path file) throws IOException {
-        jail.share(file, "/" + name);
-        Collections.addAll(
-                command,
+    private static List<String> options(MicroVm.Disk disk) {
+        return List.of(
                 "-drive",
-                "if=none,id=%s,file=/%s,format=raw,readonly=on".formatted(name, name),
+                "if=none,id=%s,file=/%<s,format=raw,".formatted(disk.name())
+                        + (disk.readOnly() ? "readonly=on" : "cache=none,discard=unmap,werror=report"),
                 "-device",
-                "virtio-blk-device,drive=%s,serial=%s".formatted(name, name));
+                "virtio-blk-device,drive=" + disk.name()
+                        + (disk.readOnly() ? "" : ",logical_block_size=4096,physical_block_size=4096"));
     }
 
-    private static void addDisk(Jail jail, List<String> command, String name, Path file) throws IOException {
-        jail.give(file, "/" + name);
-        Collections.addAll(
-                command,
-                "-drive",
-                "if=none,id=%s,file=/%s,format=raw,cache=none,discard=unmap,werror=report".formatted(name, name),
-                "-device",
-                "virtio-blk-device,drive=%s,serial=%s,logical_block_size=4096,physical_block_size=4096"
-                        .formatted(name, name));
-    }
-
-    /** Boots a guest with no disks or network. Returns why that failed, if it did. */
-    public Optional<String> probe(Duration deadline) throws IOException {
-        return Stage.run(() -> {
-            Path file = Stage.ROOT.resolve("console");
-            List<String> command = jail(FIRST_UID + random.nextInt(UIDS))
-                    .confine(machine(1, DataSize.megabytes(256), "probe"), List.of());
-            // Nothing records this guest, so it must end by itself even if the helper is killed.
-            command.add(command.indexOf(PROGRAM), "timeout");
-            command.addAll(
-                    command.indexOf(PROGRAM),
-                    List.of("--signal=KILL", "--foreground", Long.toString(deadline.toSeconds())));
-            try (Descriptor _ = Namespaces.unshareNetwork();
-                    Descriptor console =
-                            Descriptor.open(file, Descriptor.READ_WRITE | Descriptor.CREATE | Descriptor.APPEND)) {
-                int exitCode = new Program(command).output(console).start().finish(deadline.plusSeconds(5));
-                String printed = Files.readString(file, ISO_8859_1);
-                if (printed.contains(PROBE_ANSWER)) {
-                    return Optional.empty();
-                }
-                return Optional.of(
-                        exitCode == 128 + HostProcess.SIGKILL
-                                ? "a probe guest did not boot within " + deadline.toSeconds() + " s"
-                                : "a probe guest failed: "
-                                        + printed.lines().findFirst().orElse("exit code " + exitCode));
-            }
-        });
-    }
-
-    private Jail jail(int uid) throws IOException {
-        Jail jail = new Jail(uid);
+    private Jail jail() throws IOException {
+        Jail jail = Jail.withPrograms(guest.newUid());
         if (kvm) {
             jail.addDevice("/dev/kvm");
         }
-        jail.share(kernel, "/vmlinux");
-        jail.share(initramfs, "/initramfs");
         return jail;
     }
 
-    private List<String> machine(int vcpus, DataSize memory, String agentMode) {
-        // Calibrating against emulated timers sometimes hangs the boot.
-        String clock = kvm ? "" : " tsc=reliable tsc_early_khz=" + clockKilohertz;
+    private List<String> machine(int vcpus, DataSize memory) {
         return new ArrayList<>(List.of(
                 PROGRAM,
                 "-machine",
@@ -204,13 +231,19 @@ public final class QemuDriver implements Driver {
                 "-sandbox",
                 "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny",
                 "-global",
-                "virtio-mmio.force-legacy=false",
+                "virtio-mmio.force-legacy=false"));
+    }
+
+    private List<String> kernel(String agentMode) {
+        // Calibrating against emulated timers sometimes hangs the boot.
+        String clock = kvm ? "" : " tsc=reliable tsc_early_khz=" + clockKilohertz;
+        return List.of(
                 "-kernel",
                 "/vmlinux",
                 "-initrd",
                 "/initramfs",
                 "-append",
-                "console=ttyS0 loglevel=3 panic=-1 reboot=t pci=off" + clock + " -- " + agentMode));
+                MicroVm.commandLine("reboot=t" + clock, agentMode));
     }
 
     /** An emulated guest reads the host's time-stamp counter, whose rate the kernel shows only as twice it, in BogoMIPS. */

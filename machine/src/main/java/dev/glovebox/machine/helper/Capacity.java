@@ -11,4 +11,5 @@ public record Capacity(
         DataSize diskReserve,
         double memoryOvercommit,
         double diskOvercommit,
-        int maxSandboxes) {}
+        int maxSandboxes,
+        int templates) {}

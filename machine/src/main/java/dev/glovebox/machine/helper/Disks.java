@@ -8,9 +8,11 @@ import dev.glovebox.machine.linux.Host;
 import dev.glovebox.machine.linux.Stage;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What the server may have done to disks, by id. */
@@ -57,12 +59,12 @@ final class Disks {
         if (size != null && (size.bytes() < MIN_BYTES || size.bytes() > MAX_BYTES)) {
             throw new IOException("that is no size for a disk");
         }
-        requireRoom();
+        requireRoom(0);
         pool.create(unused(id), writer, size, uid, gid);
     }
 
     void copy(String fromId, String toId) throws IOException, MachineException {
-        requireRoom();
+        requireRoom(0);
         DiskPool.Writer kind = pool.writerOf(checked(fromId)).orElseThrow(Disks::missing);
         Path to = pool.path(unused(toId), kind);
         copy(fromId, kind, to);
@@ -111,6 +113,35 @@ final class Disks {
         return true;
     }
 
+    /** Copies the disks of a suspended guest into a directory. */
+    boolean copyOut(Guest guest, Path directory) throws IOException {
+        List<Path> all = flushed(guest);
+        for (int i = 0; i < all.size(); i++) {
+            DiskPool.copy(all.get(i), directory.resolve("disk" + i));
+        }
+        return true;
+    }
+
+    /** Makes a guest's disks from such a directory. */
+    boolean copyIn(Path directory, Guest guest) throws IOException {
+        pool.delete(guest.spec().diskId());
+        List<Path> all = of(guest);
+        for (int i = 0; i < all.size(); i++) {
+            DiskPool.copy(directory.resolve("disk" + i), all.get(i));
+        }
+        pool.settle(guest.disk());
+        return true;
+    }
+
+    /** For a guest that is suspended: returns when what it wrote would survive a power loss. */
+    boolean force(Guest guest) throws IOException {
+        for (Path disk : flushed(guest)) {
+            Host.force(disk);
+        }
+        Host.force(pool.directory());
+        return true;
+    }
+
     /** For a guest that has ended: returns when what it wrote would survive a power loss. */
     void release(GuestSpec spec) throws IOException {
         for (int i = 0; i < spec.attachments().size(); i++) {
@@ -141,6 +172,17 @@ final class Disks {
         DiskPool.copy(pool.path(fromId, kind), to);
     }
 
+    private static List<Path> of(Guest guest) {
+        return Stream.concat(Stream.of(guest.disk()), guest.attached().stream()).toList();
+    }
+
+    private List<Path> flushed(Guest guest) throws IOException {
+        for (Path disk : writer == DiskPool.Writer.HOST ? of(guest) : List.<Path>of()) {
+            DiskPool.flush(disk);
+        }
+        return of(guest);
+    }
+
     private String unused(String id) throws IOException {
         if (inUse.test(checked(id))) {
             throw new IOException("its disk is in use");
@@ -148,8 +190,8 @@ final class Disks {
         return id;
     }
 
-    private void requireRoom() throws IOException, MachineException {
-        if (freeBytes.run() < reserve.bytes()) {
+    void requireRoom(long bytes) throws IOException, MachineException {
+        if (freeBytes.run() - bytes < reserve.bytes()) {
             throw new MachineException(
                     MachineException.Kind.HOST_FULL,
                     "the host is full: its free disk space is down to the reserve of " + reserve + " (--disk-reserve)");

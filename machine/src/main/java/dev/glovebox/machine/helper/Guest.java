@@ -1,9 +1,9 @@
 package dev.glovebox.machine.helper;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.databind.JsonMappingException;
 import dev.glovebox.machine.DataSize;
 import dev.glovebox.machine.GuestEnding;
 import dev.glovebox.machine.GuestSpec;
@@ -14,6 +14,7 @@ import dev.glovebox.machine.LinkSocket;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.machine.cgroups.Cgroup;
 import dev.glovebox.machine.drivers.Driver;
+import dev.glovebox.machine.drivers.Fit;
 import dev.glovebox.machine.drivers.LinkNamespace;
 import dev.glovebox.machine.linux.Descriptor;
 import dev.glovebox.machine.linux.ErrnoException;
@@ -23,51 +24,34 @@ import dev.glovebox.machine.linux.HostProcess;
 import dev.glovebox.machine.linux.Namespaces;
 import dev.glovebox.machine.linux.Sockets;
 import dev.glovebox.machine.linux.Stage;
-import dev.glovebox.machine.protocol.Json;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One running guest. Its mounts, loop device and network namespace belong to its processes and go when they do, so
- * ending it means killing its cgroup. Its record lets a later helper adopt it, or finish clearing it away.
+ * One guest, which has a runtime unless it is paused. A runtime's mounts, loop device and network namespace belong to its
+ * processes and go when they do, so ending it means killing its cgroup.
  */
 final class Guest {
-    private static final int FORMAT = 1;
     private static final int CONSOLE_BYTES = 2000;
     /** It has a timer of its own that ticks every millisecond. */
     private static final int GVISOR_IDLE_PERCENT = 2;
 
-    private static final Duration KILL_DEADLINE = Duration.ofMinutes(1);
-    private static final String RECORD_FILE = "guest.json";
-
-    /** Saved before anything is made, and again once the runtime is known. */
-    record Saved(
-            int format,
-            GuestSpec spec,
-            Isolation isolation,
-            String disk,
-            @Nullable List<String> attached,
-            Cgroup cgroup,
-            String bootId,
-            HostProcess.@Nullable Identity runtime) {}
+    /** What all the guests of one helper are run with. */
+    record Means(Driver driver, int guestProcesses, MemoryImages images, Cgroup parent) {}
 
     private final Path directory;
-    private final Saved saved;
+    private final @Nullable Means means;
+    private volatile GuestRecord record;
 
     // Guarded by this.
-
     private @Nullable HostProcess runtime;
     private @Nullable Descriptor network;
     private @Nullable Descriptor console;
@@ -76,56 +60,22 @@ final class Guest {
 
     private volatile GuestEnding.@Nullable Cause killedFor;
 
-    private Guest(Path directory, Saved saved) {
+    /** @param means null if it is only to be stopped */
+    Guest(Path directory, GuestRecord record, @Nullable Means means) {
         this.directory = directory;
-        this.saved = saved;
+        this.record = record;
+        this.means = means;
     }
 
-    static Guest plan(
-            Path directory, GuestSpec spec, Isolation isolation, Path disk, List<Path> attached, Cgroup cgroup)
-            throws IOException {
-        return new Guest(
-                directory,
-                new Saved(
-                        FORMAT,
-                        spec,
-                        isolation,
-                        disk.toString(),
-                        attached.stream().map(Path::toString).toList(),
-                        cgroup,
-                        Host.bootId(),
-                        null));
-    }
-
-    /** Empty, and cleared away, if the directory has no whole record: then nothing was made, or the host lost power. */
-    static Optional<Guest> adopt(Path directory) throws IOException {
-        Saved saved;
-        try {
-            saved = Json.load(directory.resolve(RECORD_FILE), Saved.class);
-        } catch (NoSuchFileException | JsonMappingException e) {
-            if (e instanceof NoSuchFileException || Files.size(directory.resolve(RECORD_FILE)) == 0) {
-                Host.deleteTree(directory);
-                return Optional.empty();
-            }
-            throw e;
-        }
-        if (saved.format() != FORMAT) {
-            throw new IOException(directory + " was written by a newer Glovebox");
-        }
-        Guest guest = new Guest(directory, saved);
-        HostProcess.Identity identity = saved.runtime();
-        if (identity != null && saved.bootId().equals(Host.bootId())) {
-            guest.hold(HostProcess.find(identity).orElse(null));
-        }
-        return Optional.of(guest);
-    }
-
-    private synchronized void hold(@Nullable HostProcess process) throws IOException {
-        runtime = process;
-        if (process != null) {
-
+    /** Takes hold of the runtime that an earlier helper started, if it still runs. */
+    synchronized void adopt() throws IOException {
+        HostProcess.Identity identity = record.runtime();
+        runtime = identity != null && record.bootId().equals(Host.bootId())
+                ? HostProcess.find(identity).orElse(null)
+                : null;
+        if (runtime != null) {
             try {
-                network = Descriptor.open(Path.of("/proc/" + process.pid() + "/ns/net"), Descriptor.READ);
+                network = Descriptor.open(Path.of("/proc/" + runtime.pid() + "/ns/net"), Descriptor.READ);
             } catch (ErrnoException e) {
                 if (isRunning()) {
                     throw e;
@@ -134,43 +84,126 @@ final class Guest {
         }
     }
 
-    /** @param makeDisks runs once the record is there, by which they would be cleared away */
-    synchronized void start(Driver driver, int guestProcesses, Stage.Task<?> makeDisks) throws IOException {
-        if (stopped) {
-            throw new IOException("it was stopped before it started");
+    /** Finishes or undoes a capture that an earlier helper was in the middle of. */
+    synchronized void recover() throws IOException {
+        if (isPaused()) {
+            endRuntime();
+        } else if (record.phase() == GuestRecord.Phase.SUSPENDED && isRunning()) {
+            proceed();
         }
-        GuestSpec spec = saved.spec();
-        Cgroup cgroup = saved.cgroup();
-        Path state = Files.createDirectories(directory.resolve("state"));
-        Json.save(directory.resolve(RECORD_FILE), saved);
+    }
+
+    /** @param makeDisks runs once the record is there, by which they would be cleared away */
+    synchronized void prepare(Stage.Task<?> makeDisks) throws IOException {
+        requireNotStopped();
+        Files.createDirectories(directory);
+        record.save(directory);
         makeDisks.run();
+    }
+
+    /**
+     * After a failure, {@link #endRuntime} makes way for another try.
+     *
+     * @param image null to boot
+     */
+    synchronized void launch(@Nullable Path image) throws IOException {
+        requireNotStopped();
+        Driver driver = means().driver();
+        GuestSpec spec = spec();
+        Cgroup cgroup = record.cgroup();
+        Fit fit = driver.fit(spec);
+        Files.createDirectories(places().stateDirectory());
         cgroup.create();
         cgroup.limitCpus(spec.vcpus());
         cgroup.limitMemory(
                 new DataSize(spec.memory().bytes() + driver.memoryOverhead().bytes()));
-        cgroup.limitTasks(driver.hostTasks(spec.vcpus(), guestProcesses));
-
+        cgroup.limitTasks(driver.hostTasks(spec.vcpus(), means().guestProcesses()));
+        Driver.Places places = places();
         HostProcess started = Stage.run(() -> {
             // On the stage's small tmpfs, so that a guest cannot fill the host's disk through it.
             Descriptor file = Descriptor.open(
                     Stage.ROOT.resolve("console"), Descriptor.READ_WRITE | Descriptor.CREATE | Descriptor.APPEND);
             console = file;
             network = Namespaces.unshareNetwork();
-            return driver.launch(new Driver.Launch(spec, disk(), attached(), cgroup, file, state));
+            return driver.launch(new Driver.Launch(spec, disk(), attached(), cgroup, file, places, image));
         });
         runtime = started;
+        GuestUsage earlier = record.earlier();
+        // What it takes to wake a guest is not the guest's doing.
+        save(record.started(started.identity(), fit)
+                .in(null, earlier == null ? null : earlier.plus(false, -cgroup.cpuMillis(), 0, 0)));
+    }
 
-        Json.save(
-                directory.resolve(RECORD_FILE),
-                new Saved(
-                        FORMAT,
-                        spec,
-                        saved.isolation(),
-                        saved.disk(),
-                        saved.attached(),
-                        cgroup,
-                        saved.bootId(),
-                        started.identity()));
+    /** Returns whether the text appeared before the guest ended or the time was up. */
+    boolean awaitConsole(String text, Duration patience) throws IOException {
+        Host.await(patience, () -> !isRunning() || consoleEnd().contains(text));
+        return isRunning() && consoleEnd().contains(text);
+    }
+
+    /**
+     * Saves its memory, and lets it go on, also after a failure.
+     *
+     * @param meanwhile runs after that is saved and before it goes on
+     */
+    synchronized boolean capture(Path image, Stage.Task<?> meanwhile) throws IOException {
+        HostProcess process = runtime;
+        Driver driver = means().driver();
+        if (process == null || !isRunning()) {
+            throw new IOException(notRunning().getMessage());
+        }
+        Optional<String> change = driver.fit(spec()).changeSince(record.fit());
+        if (change.isPresent()) {
+            throw new IOException("the host's %s has changed since it started, so its memory could not be restored"
+                    .formatted(change.get()));
+        }
+        save(record.in(GuestRecord.Phase.SUSPENDED, record.earlier()));
+        try {
+            driver.suspend(process, places());
+            driver.save(process, places(), image);
+            meanwhile.run();
+        } finally {
+            if (!isPaused()) {
+                proceed();
+            }
+        }
+        return true;
+    }
+
+    /** @param settle makes the image and the disks survive a power loss */
+    synchronized boolean pause(Path image, Stage.Task<?> settle) throws IOException {
+        GuestUsage used = usage();
+        capture(image, () -> {
+            settle.run();
+            save(record.in(GuestRecord.Phase.PAUSED, used.plus(false, 0, 0, 0)));
+            return true;
+        });
+        endRuntime();
+        GuestRecord.force(directory);
+        return true;
+    }
+
+    /** Returns why it booted from its disks instead, if it did. */
+    synchronized Optional<String> wake(Path image) throws IOException {
+        Driver driver = means().driver();
+        Optional<String> problem =
+                driver.fit(spec()).changeSince(record.fit()).map(part -> "the host's " + part + " has changed");
+        endRuntime();
+        // Once it has run, its disks no longer go with the image.
+        save(record.anew(driver.isolation(), means().parent().child(spec().id())));
+        GuestRecord.force(directory);
+        try {
+            if (problem.isEmpty()) {
+                launch(image);
+            }
+        } catch (IOException e) {
+            problem = Optional.of((e.getMessage() + " " + endRuntime()).strip());
+        } finally {
+            MemoryImages.delete(image);
+        }
+        if (problem.isPresent()) {
+            launch(null);
+        }
+        return problem;
     }
 
     synchronized void onExit(ExitWatcher watcher, Runnable listener) throws IOException {
@@ -179,28 +212,31 @@ final class Guest {
         }
     }
 
+    boolean isPaused() {
+        return record.phase() == GuestRecord.Phase.PAUSED;
+    }
+
     synchronized GuestStatus status() throws IOException {
         if (!isRunning()) {
-            return GuestStatus.ENDED;
+            return isPaused() && !stopped ? GuestStatus.PAUSED : GuestStatus.ENDED;
         }
         return cause() == null ? GuestStatus.RUNNING : GuestStatus.OVER_LIMIT;
     }
 
     synchronized GuestUsage usage() throws IOException {
-        if (stopped || !saved.cgroup().exists()) {
-            return GuestUsage.GONE;
+        GuestUsage earlier = requireNonNullElse(
+                record.earlier(),
+                new GuestUsage(false, 0, record.isolation().isMicroVm() ? 0 : GVISOR_IDLE_PERCENT, 0, 0));
+        if (stopped || !record.cgroup().exists()) {
+            return earlier;
         }
         LinkNamespace.Bytes bytes = network == null ? new LinkNamespace.Bytes(0, 0) : LinkNamespace.bytes(network);
-        return new GuestUsage(
-                isRunning(),
-                saved.cgroup().cpuMillis(),
-                saved.isolation().isMicroVm() ? 0 : GVISOR_IDLE_PERCENT,
-                bytes.toGuest(),
-                bytes.fromGuest());
+        return earlier.plus(isRunning(), record.cgroup().cpuMillis(), bytes.toGuest(), bytes.fromGuest());
     }
 
-    private synchronized boolean isRunning() throws IOException {
-        return runtime != null && !runtime.awaitExit(Duration.ZERO);
+    /** At least as much as saving its memory would write. */
+    long memoryBytes() throws IOException {
+        return record.cgroup().exists() ? record.cgroup().memoryBytes() : 0;
     }
 
     /** @param kind null for a TCP socket with which to call the agent */
@@ -218,60 +254,51 @@ final class Guest {
     /** Needs no lock, so that a watchdog is never held up by a slow start or stop. */
     void kill(GuestEnding.Cause cause) throws IOException {
         killedFor = cause;
-        killAll();
+        GuestProcesses.kill(record.cgroup());
     }
 
     /** May be tried again after a failure. */
     synchronized GuestEnding stop() throws IOException {
-        Cgroup cgroup = saved.cgroup();
-        cancelWatch.run();
         if (stopped) {
             return new GuestEnding(null, "");
         }
-        GuestEnding.Cause cause = cause();
-        if (runtime != null) {
-            // First, because it may not have entered the cgroup yet.
-            runtime.signal(HostProcess.SIGKILL);
-            runtime.finish(KILL_DEADLINE);
-            runtime = null;
-        }
-        if (!Host.await(KILL_DEADLINE, () -> killAll() == 0)) {
-            throw new IOException("its processes do not end");
-        }
-
-        GuestEnding ending = new GuestEnding(cause, consoleEnd());
-        Stream.of(network, console).filter(Objects::nonNull).forEach(Descriptor::close);
-        console = null;
-        network = null;
-        if (!Host.await(KILL_DEADLINE, cgroup::tryRemove)) {
-            throw new IOException("its cgroup is still in use");
-        }
+        GuestEnding ending = new GuestEnding(cause(), endProcesses());
         Host.deleteTree(directory);
         stopped = true;
         return ending;
     }
 
+    /** Returns the end of its console. */
+    synchronized String endRuntime() throws IOException {
+        String printed = endProcesses();
+        if (Files.exists(places().stateDirectory())) {
+            Host.deleteTree(places().stateDirectory());
+        }
+        Files.deleteIfExists(places().memory());
+        return printed;
+    }
+
     GuestSpec spec() {
-        return saved.spec();
+        return record.spec();
+    }
+
+    Isolation isolation() {
+        return record.isolation();
     }
 
     Path disk() {
-        return Path.of(saved.disk());
+        return Path.of(record.disk());
     }
 
     List<Path> attached() {
-        return requireNonNullElse(saved.attached(), List.<String>of()).stream()
+        return requireNonNullElse(record.attached(), List.<String>of()).stream()
                 .map(Path::of)
                 .toList();
     }
 
-    String agentAddress() {
-        return LinkNamespace.agentAddress(saved.isolation());
-    }
-
     /** A runtime that was refused a thread, or of which the kernel killed a part, may hang or give wrong answers. */
     GuestEnding.@Nullable Cause cause() throws IOException {
-        Cgroup cgroup = saved.cgroup();
+        Cgroup cgroup = record.cgroup();
         if (killedFor != null || !cgroup.exists()) {
             return killedFor;
         }
@@ -281,25 +308,34 @@ final class Guest {
         return cgroup.ranOutOfTasks() ? GuestEnding.Cause.PROCESSES : null;
     }
 
-    /** Membership is read again once a process is held, so that a pid that was reused meanwhile is left alone. */
-    private int killAll() throws IOException {
-        List<Integer> members = saved.cgroup().processes();
-        List<HostProcess> held = new ArrayList<>();
+    /** One that cannot go on is ended, so that it is not taken for a running one. */
+    private void proceed() throws IOException {
+        HostProcess process = requireNonNull(runtime);
         try {
-            for (int pid : members.subList(0, Math.min(members.size(), 64))) {
-                HostProcess.find(pid).ifPresent(held::add);
-            }
-            Set<Integer> still = new HashSet<>(saved.cgroup().processes());
-            held.stream()
-                    .filter(process -> still.contains(process.pid()))
-                    .forEach(process -> process.signal(HostProcess.SIGKILL));
-        } finally {
-            held.forEach(HostProcess::close);
+            means().driver().proceed(process, places());
+        } catch (IOException e) {
+            process.signal(HostProcess.SIGKILL);
         }
-        return members.size();
+        save(record.in(null, record.earlier()));
     }
 
-    private String consoleEnd() throws IOException {
+    private String endProcesses() throws IOException {
+        cancelWatch.run();
+        HostProcess ending = runtime;
+        runtime = null;
+        GuestProcesses.end(ending, record.cgroup());
+        String printed = consoleEnd();
+        Stream.of(network, console).filter(Objects::nonNull).forEach(Descriptor::close);
+        console = null;
+        network = null;
+        return printed;
+    }
+
+    private synchronized boolean isRunning() throws IOException {
+        return runtime != null && !runtime.awaitExit(Duration.ZERO);
+    }
+
+    private synchronized String consoleEnd() throws IOException {
         if (console == null) {
             return "";
         }
@@ -309,5 +345,24 @@ final class Guest {
                     .replaceAll("[^\\n -~]", "")
                     .strip();
         }
+    }
+
+    private void save(GuestRecord next) throws IOException {
+        next.save(directory);
+        record = next;
+    }
+
+    private void requireNotStopped() throws IOException {
+        if (stopped) {
+            throw new IOException("it was stopped before it started");
+        }
+    }
+
+    private Means means() {
+        return requireNonNull(means);
+    }
+
+    private Driver.Places places() {
+        return new Driver.Places(directory.resolve("state"), means().images().liveFile(spec().id()));
     }
 }

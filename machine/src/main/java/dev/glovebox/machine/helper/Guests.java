@@ -24,14 +24,20 @@ import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** All guests of one data directory, with their disks and the room that they take. */
 final class Guests implements AutoCloseable {
 
     private static final String PARENT_RECORD = "cgroup.json";
+
+    interface Starting {
+        void start(Guest guest) throws IOException;
+    }
 
     private final Path directory;
     private final Driver driver;
@@ -40,6 +46,9 @@ final class Guests implements AutoCloseable {
     private final Disks disks;
     private final Cgroup parent;
     private final Admission admission;
+    private final Guest.Means means;
+    private final Templates templates;
+    private final Captures captures;
     private final ExitWatcher exits = new ExitWatcher();
     private final Map<String, Guest> guests = new ConcurrentHashMap<>();
     private volatile Consumer<String> onExit = _ -> {};
@@ -69,9 +78,16 @@ final class Guests implements AutoCloseable {
                         Host.number(Path.of("/proc/sys/kernel/threads-max"), ""))
                 * 3
                 / 4);
-        for (Guest guest : recorded(home)) {
+        MemoryImages images = new MemoryImages(pool, disks);
+        this.means = new Guest.Means(driver, limits.processes(), images, parent);
+        this.templates = new Templates(driver, images, capacity.templates());
+        this.captures = new Captures(this, disks, images);
+        for (Guest guest : recorded(home, means)) {
             guests.put(guest.spec().id(), guest);
-            admission.count(guest.spec().id(), guest.spec().memory(), limits.disk());
+            guest.recover();
+            if (!guest.isPaused()) {
+                admission.count(guest.spec().id(), guest.spec().memory(), limits.disk());
+            }
             watch(guest);
             if (guest.spec().id().startsWith(GuestSpec.TEMPORARY)) {
                 stop(guest.spec().id());
@@ -81,12 +97,13 @@ final class Guests implements AutoCloseable {
                 || (id.startsWith(GuestSpec.FROZEN)
                         && guests.values().stream()
                                 .noneMatch(guest -> guest.spec().hasFrozen(id))));
+        images.sweep(guests.values());
         Backups.clearAbandoned(home, pool);
     }
 
     /** For a data directory that has no helper, and is about to be deleted. */
     static void killAll(Path home) throws IOException {
-        for (Guest guest : recorded(home)) {
+        for (Guest guest : recorded(home, null)) {
             guest.stop();
         }
         Path record = home.resolve(PARENT_RECORD);
@@ -95,12 +112,18 @@ final class Guests implements AutoCloseable {
         }
     }
 
-    private static List<Guest> recorded(Path home) throws IOException {
+    private static List<Guest> recorded(Path home, Guest.@Nullable Means means) throws IOException {
         List<Guest> found = new ArrayList<>();
         try (DirectoryStream<Path> directories =
                 Files.newDirectoryStream(Files.createDirectories(home.resolve("guests")))) {
             for (Path path : directories) {
-                Guest.adopt(path).ifPresent(found::add);
+                Optional<GuestRecord> record = GuestRecord.load(path);
+                if (record.isEmpty()) {
+                    Host.deleteTree(path);
+                } else {
+                    found.add(new Guest(path, record.get(), means));
+                    found.getLast().adopt();
+                }
             }
         }
         return found;
@@ -123,30 +146,36 @@ final class Guests implements AutoCloseable {
         if (spec.fromDisk() != null) {
             disks.existing(spec.fromDisk());
         }
-        List<Path> attached = new ArrayList<>();
         for (GuestSpec.Attachment attachment : spec.attachments()) {
             if (attachment.imageId() != null) {
                 driver.prepare(attachment.imageId());
             }
-            Path source = disks.existing(attachment.diskId());
-            attached.add(attachment.frozen() ? disks.path(spec.frozenId(attached.size())) : source);
+            disks.existing(attachment.diskId());
         }
-        Guest guest = Guest.plan(
+        start(spec, guest -> {
+            guest.prepare(() -> disks.prepare(spec));
+            templates.launch(guest);
+        });
+    }
+
+    void start(GuestSpec spec, Starting starting) throws IOException, MachineException {
+        List<Path> attached = new ArrayList<>();
+        for (GuestSpec.Attachment attachment : spec.attachments()) {
+            attached.add(disks.path(attachment.frozen() ? spec.frozenId(attached.size()) : attachment.diskId()));
+        }
+        Guest guest = new Guest(
                 directory.resolve(Disks.checked(spec.id())),
-                spec,
-                driver.isolation(),
-                disks.path(spec.diskId()),
-                attached,
-                parent.child(spec.id()));
+                GuestRecord.of(spec, driver.isolation(), disks.path(spec.diskId()), attached, parent.child(spec.id())),
+                means);
         synchronized (this) {
             if (guests.containsKey(spec.id()) || spec.writtenDisks().anyMatch(this::usesDisk)) {
                 throw new IOException("it is running already");
             }
-            admission.admit(spec.id(), spec.memory(), limits.disk(), measure());
+            admit(guest);
             guests.put(spec.id(), guest);
         }
         try {
-            guest.start(driver, limits.processes(), () -> disks.prepare(spec));
+            starting.start(guest);
             watch(guest);
         } catch (IOException | RuntimeException e) {
             String console = stop(spec.id()).console();
@@ -156,6 +185,18 @@ final class Guests implements AutoCloseable {
             }
             throw new IOException((e.getMessage() + "\n" + console).strip(), e);
         }
+    }
+
+    void admit(Guest guest) throws IOException, MachineException {
+        admission.admit(guest.spec().id(), guest.spec().memory(), limits.disk(), measure());
+    }
+
+    void release(Guest guest) {
+        admission.release(guest.spec().id());
+    }
+
+    Captures captures() {
+        return captures;
     }
 
     Disks disks() {
@@ -186,6 +227,8 @@ final class Guests implements AutoCloseable {
             return new GuestEnding(null, "");
         }
         GuestEnding ending = guest.stop();
+        MemoryImages.delete(means.images().path(id));
+        MemoryImages.delete(means.images().liveFile(id));
         disks.release(guest.spec());
         guests.remove(id);
         admission.release(id);
@@ -204,7 +247,8 @@ final class Guests implements AutoCloseable {
     /** Guests that still run are left for the next helper. */
     @Override
     public void close() throws IOException {
-        if (guests.isEmpty()) {
+        means.images().sweep(guests.values());
+        if (guests.values().stream().allMatch(Guest::isPaused)) {
             parent.tryRemove();
         }
         pool.close();
@@ -215,7 +259,7 @@ final class Guests implements AutoCloseable {
                 .anyMatch(guest -> guest.spec().writtenDisks().anyMatch(diskId::equals));
     }
 
-    private void watch(Guest guest) throws IOException {
+    void watch(Guest guest) throws IOException {
         guest.onExit(exits, () -> onExit.accept(guest.spec().id()));
     }
 

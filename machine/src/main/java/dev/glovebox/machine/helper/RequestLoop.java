@@ -7,6 +7,7 @@ import dev.glovebox.machine.ImageName;
 import dev.glovebox.machine.LinkSocket;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.machine.drivers.Driver;
+import dev.glovebox.machine.drivers.LinkNamespace;
 import dev.glovebox.machine.images.Images;
 import dev.glovebox.machine.linux.Descriptor;
 import dev.glovebox.machine.linux.ErrnoException;
@@ -83,7 +84,7 @@ final class RequestLoop {
                 case Request.OpenSocket(String guestId) -> {
                     Guest guest = guests.get(guestId);
                     passed = guest.openSocket(null);
-                    yield Reply.of(guest.agentAddress());
+                    yield Reply.of(LinkNamespace.agentAddress(guest.isolation()));
                 }
                 case Request.OpenLinkSocket(String guestId, LinkSocket kind) -> {
                     passed = guests.get(guestId).openSocket(kind);
@@ -93,6 +94,24 @@ final class RequestLoop {
                 case Request.Measure(String guestId) -> Reply.of(guests.usage(guestId));
                 case Request.MeasureDisk(String diskId) ->
                     Reply.of(Long.toString(guests.disks().bytes(diskId)));
+                case Request.Capture(String guestId, String captureId) -> {
+                    guests.captures().capture(guestId, captureId);
+                    yield Reply.DONE;
+                }
+                case Request.StartClone(String captureId, String guestId, String diskId) -> {
+                    guests.captures().startClone(captureId, guestId, diskId);
+                    yield Reply.DONE;
+                }
+                case Request.DeleteCapture(String captureId) -> {
+                    guests.captures().delete(captureId);
+                    yield Reply.DONE;
+                }
+                case Request.Pause(String guestId) -> {
+                    guests.captures().pause(guestId);
+                    yield Reply.DONE;
+                }
+                case Request.Wake(String guestId) ->
+                    Reply.of(guests.captures().wake(guestId).orElse(""));
                 case Request.Stop(String guestId) -> Reply.of(guests.stop(guestId));
                 case Request.CreateDisk(String diskId, DataSize size, int uid, int gid) -> {
                     guests.disks().create(diskId, size, uid, gid);

@@ -55,7 +55,7 @@ public record Unprivileged(List<String> command, List<Path> readable, String inp
         Path directory = data.server();
         int uid = data.serverUid();
         return Stage.run(() -> {
-            Jail jail = new Jail(uid);
+            Jail jail = Jail.withPrograms(uid);
             jail.share(Path.of("/etc"), "/etc");
             jail.mount("/proc", "proc", "hidepid=2");
             jail.mount("/tmp", "tmpfs", "size=64m,mode=1777");

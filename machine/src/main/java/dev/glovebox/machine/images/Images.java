@@ -21,6 +21,12 @@ public final class Images {
     private static final Cache.Recipe KERNEL =
             new Cache.Recipe("kernel", "the microVM kernel, from Debian 13", "kernel.sh", Map.of());
 
+    private static final Cache.Recipe FIRECRACKER = new Cache.Recipe(
+            "firecracker",
+            "Firecracker's official release",
+            "firecracker.sh",
+            Map.of("RELEASE", "v1.16.1", "SHA256", "382a02a869e4d6d5cb14c40577f9545e8458021ea8b0b2d3fc10ec14d9c242e6"));
+
     private final Cache cache;
     private final Sources sources;
 
@@ -99,6 +105,15 @@ public final class Images {
     /** A directory with {@code vmlinux}, the {@code modules} for booting, which sort in their order, and all as a disk. */
     public Path kernel(boolean rebuild) throws IOException {
         return cache.get(KERNEL, rebuild, sources::variables);
+    }
+
+    /** A directory with {@code firecracker} and {@code jailer}. */
+    public Path installFirecracker(String mirror) throws IOException {
+        return cache.get(FIRECRACKER, false, () -> Map.of("MIRROR", mirror));
+    }
+
+    public Optional<Path> findFirecracker() throws IOException {
+        return cache.find(FIRECRACKER);
     }
 
     private Image build(ImageName name, boolean rebuild) throws IOException {

@@ -17,6 +17,7 @@ public final class Descriptor implements AutoCloseable {
     static final int CLOSE_ON_EXEC = 0x80000;
     private static final int LOCK_EXCLUSIVE = 2;
     private static final int LOCK_WITHOUT_WAITING = 4;
+    private static final int NOT_NEEDED = 4;
     private static final long FICLONE = 0x40049409L;
 
     private final AtomicInteger number;
@@ -65,6 +66,11 @@ public final class Descriptor implements AutoCloseable {
     /** Makes this file share all of the source's blocks. */
     public void cloneFrom(Descriptor source) throws ErrnoException {
         Libc.call("clone a disk", "ioctl", this, FICLONE, source);
+    }
+
+    /** Frees the file's clean pages. */
+    public void dropCache() throws ErrnoException {
+        Libc.callForError("drop a file's cache", "posix_fadvise", this, 0, 0, NOT_NEEDED);
     }
 
     /** Java cannot wrap a socket that it did not make, so this puts a copy in the place of one that it did. */

@@ -8,6 +8,7 @@ import dev.glovebox.machine.DataSize;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -94,6 +95,13 @@ public final class Host {
             throw new IOException(directory + " must belong to root, because root runs and mounts what is in it");
         }
         return Files.setPosixFilePermissions(directory, PosixFilePermissions.fromString("rwx------"));
+    }
+
+    /** Returns when the file, or the directory's list of names, would survive a power loss. */
+    public static void force(Path path) throws IOException {
+        try (FileChannel channel = FileChannel.open(path)) {
+            channel.force(true);
+        }
     }
 
     /** Never follows a link or crosses into a mount. */

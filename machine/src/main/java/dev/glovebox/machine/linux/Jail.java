@@ -11,28 +11,40 @@ import java.util.stream.Collectors;
 
 /**
  * A root directory, built on a {@link Stage}, for a program that runs under a uid of its own with no way to gain
- * privileges. It holds the host's programs and libraries, read-only, and whatever else is added.
+ * privileges. It holds only what is added.
  */
 public final class Jail {
-    private static final Path ROOT = Stage.ROOT.resolve("jail");
+
     private static final int CHARACTER_DEVICE = 0020000;
 
+    private final Path root;
     private final int uid;
 
-    public Jail(int uid) throws IOException {
+    public Jail(Path root, int uid, long bytes) throws IOException {
+        this.root = root;
         this.uid = uid;
-        Mounts.mount("jail", ROOT, "tmpfs", Mounts.NO_SETUID, "size=1m,mode=755");
+        Mounts.mount("jail", root, "tmpfs", Mounts.NO_SETUID, "mode=755,size=" + bytes);
+    }
+
+    /** One with the host's programs and libraries, read-only. */
+    public static Jail withPrograms(int uid) throws IOException {
+        Jail jail = new Jail(Stage.ROOT.resolve("jail"), uid, 1 << 20);
         for (String name : List.of("/usr", "/bin", "/sbin", "/lib", "/lib64")) {
             Path path = Path.of(name);
             if (Files.isSymbolicLink(path)) {
-                Files.createSymbolicLink(outside(name), Files.readSymbolicLink(path));
+                Files.createSymbolicLink(jail.outside(name), Files.readSymbolicLink(path));
             } else if (Files.exists(path)) {
-                share(path, name);
+                jail.share(path, name);
             }
         }
         for (String device : List.of("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")) {
-            addDevice(device);
+            jail.addDevice(device);
         }
+        return jail;
+    }
+
+    public int uid() {
+        return uid;
     }
 
     public void share(Path source, String target) throws IOException {
@@ -66,7 +78,7 @@ public final class Jail {
         String kept = "-all" + capabilities.stream().map(name -> ",+" + name).collect(Collectors.joining());
         List<String> confined = new ArrayList<>(List.of(
                 "chroot",
-                ROOT.toString(),
+                root.toString(),
                 "setpriv",
                 "--reuid=" + uid,
                 "--regid=" + uid,
@@ -79,7 +91,7 @@ public final class Jail {
         return confined;
     }
 
-    private static Path outside(String path) {
-        return Path.of(ROOT + path);
+    private Path outside(String path) {
+        return Path.of(root + path);
     }
 }

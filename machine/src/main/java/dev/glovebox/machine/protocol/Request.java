@@ -19,6 +19,11 @@ import org.jspecify.annotations.Nullable;
     @JsonSubTypes.Type(Request.Inspect.class),
     @JsonSubTypes.Type(Request.Measure.class),
     @JsonSubTypes.Type(Request.MeasureDisk.class),
+    @JsonSubTypes.Type(Request.Capture.class),
+    @JsonSubTypes.Type(Request.StartClone.class),
+    @JsonSubTypes.Type(Request.DeleteCapture.class),
+    @JsonSubTypes.Type(Request.Pause.class),
+    @JsonSubTypes.Type(Request.Wake.class),
     @JsonSubTypes.Type(Request.Stop.class),
     @JsonSubTypes.Type(Request.CreateDisk.class),
     @JsonSubTypes.Type(Request.CloneDisk.class),
@@ -42,6 +47,16 @@ public sealed interface Request {
     record Measure(String guestId) implements Request {}
 
     record MeasureDisk(String diskId) implements Request {}
+
+    record Capture(String guestId, String captureId) implements Request {}
+
+    record StartClone(String captureId, String guestId, String diskId) implements Request {}
+
+    record DeleteCapture(String captureId) implements Request {}
+
+    record Pause(String guestId) implements Request {}
+
+    record Wake(String guestId) implements Request {}
 
     record Stop(String guestId) implements Request {}
 

@@ -19,7 +19,7 @@ dd if="${packed[0]}" iflag=skip_bytes,count_bytes skip="$start" count="$(($(fiel
 
 mkdir modules
 order=10
-for module in virtio_mmio virtio_blk failover net_failover virtio_net overlay; do
+for module in virtio_mmio virtio_blk failover net_failover virtio_net overlay inet_diag tcp_diag; do
   xz --decompress --stdout "$(find "$SCRATCH/root" -name "$module.ko.xz")" >"modules/$order-$module.ko"
   order=$((order + 1))
 done

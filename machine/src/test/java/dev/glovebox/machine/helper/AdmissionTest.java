@@ -16,7 +16,7 @@ class AdmissionTest {
 
     private Instant now = Instant.EPOCH;
     private final Admission admission =
-            new Admission(new Capacity(new DataSize(GIB), new DataSize(GIB), 2, 2, 100), () -> now);
+            new Admission(new Capacity(new DataSize(GIB), new DataSize(GIB), 2, 2, 100, 0), () -> now);
 
     @Test
     void overcommitsUpToTheRatioAndFreesWhatIsReleased() throws MachineException {

@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.net.SocketException;
 import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;
+import java.security.SecureRandom;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -25,10 +26,35 @@ public final class Agent {
     public static final Duration PORT_PATIENCE = Duration.ofMinutes(15);
 
     private static final byte[] MAGIC = {'G', 'B', 'X', 1};
+    private static final int SEED_BYTES = 32;
+    private static final SecureRandom RANDOM = new SecureRandom();
     private static final Duration PATIENCE = Duration.ofSeconds(60);
     private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(20);
     /** Short, because a booting kernel drops the first packet and TCP would wait a second to send another. */
     private static final Duration BOOT_CONNECT_TIMEOUT = Duration.ofMillis(200);
+
+    /** What a call passes while its guest may be paused. */
+    public interface Gate {
+        /** Returns what ends the call, which may be run twice.
+         *
+         * @param wake false to wait until something else wakes the guest */
+        Runnable enter(boolean wake) throws IOException;
+    }
+
+    /** What has happened to a guest since its programs were held. */
+    public enum Past {
+        STAYED,
+        RESTORED,
+        CLONED;
+
+        private int code() {
+            return switch (this) {
+                case STAYED -> 0;
+                case RESTORED -> 1;
+                case CLONED -> 2;
+            };
+        }
+    }
 
     public record User(String name, int uid, int gid) {
         public static final User ROOT = new User("root", 0, 0);
@@ -43,36 +69,57 @@ public final class Agent {
     private final Machine machine;
     private final String guestId;
     private final byte[] key;
+    private final Gate gate;
     private final Set<Link> links = ConcurrentHashMap.newKeySet();
     private volatile boolean closed;
 
+    /** For a guest that is never paused. */
     public Agent(Machine machine, String guestId, Secret key) {
+        this(machine, guestId, key, _ -> () -> {});
+    }
+
+    public Agent(Machine machine, String guestId, Secret key, Gate gate) {
+        this.gate = gate;
         this.machine = machine;
         this.guestId = guestId;
         this.key = HexFormat.of().parseHex(key.reveal());
     }
 
-    /** Waits for a new guest's agent to answer, and gives it its key, limits and clock. */
+    /** Waits for a new guest's agent to answer, and gives it its key, limits, clock and random seed. */
     public void configure(User user, int maxProcesses, InstantSource clock, Duration patience) throws IOException {
-        Instant deadline = clock.instant().plus(patience);
-        while (true) {
-            try (Link link = open(BOOT_CONNECT_TIMEOUT)) {
-                link.send(Frame.of(Frame.CONFIGURE, maxProcesses, user, clock.millis())
-                        .encode());
-                link.expectOk();
-                return;
-            } catch (SocketException | SocketTimeoutException e) {
-                if (clock.instant().isAfter(deadline)) {
-                    throw new IOException("it did not boot within " + patience.toSeconds() + " s", e);
-                }
-                LockSupport.parkNanos(Duration.ofMillis(2).toNanos());
-            }
+        try (Link link = openWhenReady(key, clock, patience)) {
+            link.send(Frame.of(Frame.CONFIGURE, maxProcesses, user, clock.millis(), seed())
+                    .encode());
+            link.expectOk();
+        }
+    }
+
+    /** Stops the guest's programs until {@link #carryOn}, which is due after a failure too. */
+    public void hold(boolean writeFiles) throws IOException {
+        ask(Frame.of(Frame.HOLD, writeFiles));
+    }
+
+    /** Sets the guest's clock, randomness and key right, and lets its programs go on. Does nothing unless they are held.
+     *
+     * @param heldKey the key that it had then */
+    public void carryOn(Past past, Secret heldKey, InstantSource clock, Duration patience) throws IOException {
+        try (Link link = openWhenReady(HexFormat.of().parseHex(heldKey.reveal()), clock, patience)) {
+            link.send(Frame.of(Frame.CARRY_ON, past.code(), clock.millis(), seed(), key)
+                    .encode());
+            link.expectOk();
+        }
+    }
+
+    /** The CPU time that the guest says its programs have used. It wraps around. */
+    public int programsCpuMillis() throws IOException {
+        try (Link link = send(open(key, CONNECT_TIMEOUT), Frame.of(Frame.ACTIVITY))) {
+            return link.receive().expect(Frame.OK, 4).getInt();
         }
     }
 
     /** A connection on which nothing has been asked yet, so a failure here means that nothing happened. */
     public Link open() throws IOException {
-        return open(CONNECT_TIMEOUT);
+        return openThroughGate(true);
     }
 
     /** Afterwards the link carries the command's frames from the first. */
@@ -89,11 +136,14 @@ public final class Agent {
                 .encode());
         link.expectOk();
         link.setPatience(Duration.ZERO);
+        link.leaveGate();
     }
 
     /** A link that carries the command's frames from the offset on. */
     public Link attach(String commandId, long offset) throws IOException {
-        return stream(Frame.of(Frame.ATTACH, commandId, offset), Duration.ZERO);
+        Link link = stream(send(openThroughGate(false), Frame.of(Frame.ATTACH, commandId, offset)), Duration.ZERO);
+        link.leaveGate();
+        return link;
     }
 
     /**
@@ -112,12 +162,11 @@ public final class Agent {
             int rows)
             throws IOException {
         return stream(
-                Frame.of(Frame.TERMINAL, id, user, directory, onTerminal, line, environment, columns, rows),
+                request(Frame.of(Frame.TERMINAL, id, user, directory, onTerminal, line, environment, columns, rows)),
                 Duration.ZERO);
     }
 
-    private Link stream(Frame frame, Duration patience) throws IOException {
-        Link link = request(frame);
+    private static Link stream(Link link, Duration patience) throws IOException {
         try {
             link.expectOk();
             link.setPatience(patience);
@@ -130,7 +179,9 @@ public final class Agent {
 
     /** @param endsCommand whether to kill what is left of the command once its first process has ended */
     public void signal(String commandId, int signal, boolean endsCommand) throws IOException {
-        ask(Frame.of(Frame.SIGNAL, commandId, signal, endsCommand));
+        try (Link link = request(Frame.of(Frame.SIGNAL, commandId, signal, endsCommand))) {
+            link.expectOk();
+        }
     }
 
     /** @param offset where the data belongs in the stream, so that a repeat writes nothing twice; -1 for its end */
@@ -155,12 +206,14 @@ public final class Agent {
     }
 
     public void sync() throws IOException {
-        ask(Frame.of(Frame.SYNC));
+        try (Link link = request(Frame.of(Frame.SYNC))) {
+            link.expectOk();
+        }
     }
 
     /** A link that carries the bytes of a TCP connection to the port. */
     public Link connectToPort(int port) throws IOException {
-        return stream(Frame.of(Frame.PORT, port), PORT_PATIENCE);
+        return stream(request(Frame.of(Frame.PORT, port)), PORT_PATIENCE);
     }
 
     /** Kills every program in the guest and, if its files are to be kept, writes them out. */
@@ -171,6 +224,11 @@ public final class Agent {
     /** Fails every operation, present and future. */
     public void close() {
         closed = true;
+        cutLinks();
+    }
+
+    /** Fails the present ones. */
+    public void cutLinks() {
         links.forEach(Link::abort);
     }
 
@@ -178,14 +236,51 @@ public final class Agent {
         return closed;
     }
 
+    /** Past the gate, for the steps of a change of state. */
     private void ask(Frame frame) throws IOException {
-        try (Link link = request(frame)) {
+        try (Link link = send(open(key, CONNECT_TIMEOUT), frame)) {
             link.expectOk();
         }
     }
 
     private Link request(Frame frame) throws IOException {
-        Link link = open();
+        return send(open(), frame);
+    }
+
+    private Link openThroughGate(boolean wake) throws IOException {
+        requireOpen();
+        Runnable leave = gate.enter(wake);
+        try {
+            Link link = open(key, CONNECT_TIMEOUT);
+            link.passedGate(leave);
+            return link;
+        } catch (IOException | RuntimeException e) {
+            leave.run();
+            throw e;
+        }
+    }
+
+    private Link openWhenReady(byte[] knownKey, InstantSource clock, Duration patience) throws IOException {
+        Instant deadline = clock.instant().plus(patience);
+        while (true) {
+            try {
+                return open(knownKey, BOOT_CONNECT_TIMEOUT);
+            } catch (SocketException | SocketTimeoutException e) {
+                if (clock.instant().isAfter(deadline)) {
+                    throw new IOException("it did not boot within " + patience.toSeconds() + " s", e);
+                }
+                LockSupport.parkNanos(Duration.ofMillis(2).toNanos());
+            }
+        }
+    }
+
+    private static byte[] seed() {
+        byte[] seed = new byte[SEED_BYTES];
+        RANDOM.nextBytes(seed);
+        return seed;
+    }
+
+    private static Link send(Link link, Frame frame) throws IOException {
         try {
             link.send(frame.encode());
             return link;
@@ -195,7 +290,7 @@ public final class Agent {
         }
     }
 
-    private Link open(Duration timeout) throws IOException {
+    private Link open(byte[] knownKey, Duration timeout) throws IOException {
         requireOpen();
         Link link;
         try {
@@ -208,7 +303,7 @@ public final class Agent {
             // Again, because close may have run before this link was listed.
             requireOpen();
             link.setPatience(PATIENCE);
-            link.send(ByteBuffer.wrap(MAGIC), ByteBuffer.wrap(key));
+            link.send(ByteBuffer.wrap(MAGIC), ByteBuffer.wrap(knownKey));
             return link;
         } catch (IOException e) {
             link.abort();

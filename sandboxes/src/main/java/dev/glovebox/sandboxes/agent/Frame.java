@@ -36,6 +36,9 @@ public record Frame(int type, ByteBuffer payload) {
     static final int MOUNT = 25;
     static final int SYNC = 26;
     static final int TERMINAL = 27;
+    static final int HOLD = 28;
+    static final int CARRY_ON = 29;
+    static final int ACTIVITY = 30;
     static final int READ = 32;
     static final int WRITE = 33;
     static final int MKDIR = 34;

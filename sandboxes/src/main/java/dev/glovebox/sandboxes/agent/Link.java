@@ -15,6 +15,7 @@ public final class Link implements AutoCloseable {
     private final SocketChannel channel;
     private final InputStream in;
     private final Consumer<Link> onClose;
+    private volatile Runnable leaving = () -> {};
 
     Link(SocketChannel channel, Consumer<Link> onClose) throws IOException {
         this.channel = channel.setOption(StandardSocketOptions.TCP_NODELAY, true);
@@ -31,6 +32,15 @@ public final class Link implements AutoCloseable {
         while (Arrays.stream(buffers).anyMatch(ByteBuffer::hasRemaining)) {
             channel.write(buffers);
         }
+    }
+
+    void passedGate(Runnable leave) {
+        leaving = leave;
+    }
+
+    /** From now on it is no reason to keep the guest awake. */
+    void leaveGate() {
+        leaving.run();
     }
 
     void expectOk() throws IOException {
@@ -68,6 +78,7 @@ public final class Link implements AutoCloseable {
     @Override
     public void close() {
         onClose.accept(this);
+        leaveGate();
         try {
             channel.close();
         } catch (IOException _) {
