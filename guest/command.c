@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define SAMPLE_MILLIS 250
+#define READS_IN_A_ROW 4
 // Lets `tee` behind a process substitution finish, without waiting for a daemon that keeps the pipes.
 #define LATE_OUTPUT_MILLIS 50
 // How long the children of a killed command get to clean up.
@@ -37,7 +38,7 @@ static void accept_offered_link(struct command *command) {
 
 static size_t read_output(struct command *command, int stream, uint8_t chunk[CHUNK_BYTES]) {
     ssize_t count = read(command->output[stream], chunk, CHUNK_BYTES);
-    if (count == 0 || (count < 0 && errno != EINTR)) {
+    if (count == 0 || (count < 0 && errno != EINTR && errno != EAGAIN)) {
         close_if_open(&command->output[stream]);
     }
     return count < 0 ? 0 : (size_t)count;
@@ -100,8 +101,12 @@ void command_follow(struct command *command) {
             }
         }
         for (int stream = 0; stream < 2; stream++) {
-            if (fds[stream].revents != 0 && (ending.reported || backlog_has_room(backlog))) {
-                size_t count = read_output(command, stream, chunk);
+            // A full chunk suggests more, and one send can take several.
+            for (size_t count = CHUNK_BYTES, reads = 0;
+                 fds[stream].revents != 0 && count == CHUNK_BYTES && reads < READS_IN_A_ROW &&
+                 (ending.reported || backlog_has_room(backlog));
+                 reads++) {
+                count = read_output(command, stream, chunk);
                 if (count > 0 && !ending.reported) {
                     backlog_append(backlog, stream == 0 ? FRAME_STDOUT : FRAME_STDERR, chunk, count);
                     ending.unread[stream] -= (long)count;

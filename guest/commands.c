@@ -14,6 +14,7 @@
 
 // After this long the host is told how far a write to stdin got, and may ask again.
 #define STDIN_WAIT_MILLIS 20000
+#define OUTPUT_PIPE_BYTES (512 * 1024)
 
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct command *table;
@@ -60,8 +61,7 @@ static struct command *acquire_or_refuse(int link, const struct frame *request, 
     return command;
 }
 
-static void *follow_to_the_end(void *argument) {
-    struct command *command = argument;
+void commands_follow(struct command *command) {
     command_follow(command);
     pthread_mutex_lock(&command->link_lock);
     command->closed = true;
@@ -73,7 +73,6 @@ static void *follow_to_the_end(void *argument) {
     pthread_mutex_unlock(&command->input_lock);
     command_discard_late_output(command);
     release(command);
-    return NULL;
 }
 
 static struct command *launch_command(const char *id, struct launch *launch, bool with_stdin, struct failure *failure) {
@@ -94,10 +93,13 @@ static struct command *launch_command(const char *id, struct launch *launch, boo
     };
     snprintf(command->id, sizeof command->id, "%s", id);
     launch->group = command->id;
-    bool prepared = backlog_open(&command->backlog) && command->process.wake >= 0 && group_create(command->id) &&
-                    open_pipes(launch, &command->input, command->output) &&
-                    fcntl(command->input, F_SETFL, O_NONBLOCK) == 0;
+    bool prepared =
+        backlog_open(&command->backlog) && command->process.wake >= 0 && group_create(command->id) &&
+        open_pipes(launch, &command->input, command->output) && fcntl(command->input, F_SETFL, O_NONBLOCK) == 0 &&
+        fcntl(command->output[0], F_SETFL, O_NONBLOCK) == 0 && fcntl(command->output[1], F_SETFL, O_NONBLOCK) == 0;
     failure->error = errno;
+    // Fewer turns between a program that writes much and the agent. A kernel may refuse, which does no harm.
+    fcntl(command->output[0], F_SETPIPE_SZ, OUTPUT_PIPE_BYTES);
     if (!with_stdin) {
         close_if_open(&command->input);
     }
@@ -117,7 +119,7 @@ static struct command *launch_command(const char *id, struct launch *launch, boo
 }
 
 // The request's link becomes the first to be attached.
-void commands_start(int link, struct frame *request) {
+struct command *commands_start(int link, struct frame *request) {
     struct launch launch = {.umask = 022, .stdio = {-1, -1, -1}};
     struct failure failure = {EINVAL, "request"};
     struct command *command = NULL;
@@ -135,12 +137,10 @@ void commands_start(int link, struct frame *request) {
     free(launch.environment);
     if (command == NULL) {
         reply_error(link, failure.error, failure.step);
-        return;
+        return NULL;
     }
     backlog_attach(&command->backlog, fcntl(link, F_DUPFD_CLOEXEC, 0), 0);
-    if (!start_thread(follow_to_the_end, command)) {
-        follow_to_the_end(command);
-    }
+    return command;
 }
 
 void commands_attach(int link, struct frame *request) {

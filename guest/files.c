@@ -11,9 +11,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #define LINK 3
+#define BATCH_FRAMES 8
 
 // Each operation returns 0 or an error number.
 static int result(int returned) {
@@ -60,19 +62,34 @@ int open_regular(const char *path, int flags, int *fd) {
     return S_ISREG(file.st_mode) ? 0 : S_ISDIR(file.st_mode) ? EISDIR : ENXIO;
 }
 
+// Many frames to a call, because gVisor's calls are dear.
+static int send_content(int fd) {
+    static uint8_t frames[BATCH_FRAMES][HEADER_BYTES + CHUNK_BYTES];
+    struct iovec payloads[BATCH_FRAMES];
+    for (int i = 0; i < BATCH_FRAMES; i++) {
+        payloads[i] = (struct iovec){frames[i] + HEADER_BYTES, CHUNK_BYTES};
+    }
+    ssize_t count;
+    while ((count = readv(fd, payloads, BATCH_FRAMES)) > 0) {
+        size_t used = 0;
+        for (size_t left = (size_t)count; left > 0; used++) {
+            size_t length = left < CHUNK_BYTES ? left : CHUNK_BYTES;
+            put_header(frames[used], FRAME_DATA, length);
+            left -= length;
+        }
+        if (!write_fully(LINK, frames, used * HEADER_BYTES + (size_t)count)) {
+            _exit(1);
+        }
+    }
+    return count < 0 ? errno : 0;
+}
+
 static int send_file(const char *path) {
-    static uint8_t chunk[CHUNK_BYTES];
     int fd;
     int error = open_regular(path, O_RDONLY, &fd);
     if (error == 0) {
         reply_ok(LINK);
-        ssize_t count;
-        while ((count = read(fd, chunk, sizeof chunk)) > 0) {
-            if (!frame_write(LINK, FRAME_DATA, chunk, (size_t)count)) {
-                _exit(1);
-            }
-        }
-        error = count < 0 ? errno : 0;
+        error = send_content(fd);
     }
     close_if_open(&fd);
     return error;

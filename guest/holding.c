@@ -148,6 +148,13 @@ bool holding_now(void) {
     return holding;
 }
 
+bool programs_exist(void) {
+    struct programs all = {0};
+    bool whole = list_programs(&all);
+    free(all.items);
+    return !whole || all.count != 1;
+}
+
 uint64_t programs_cpu_millis(void) {
     struct programs all = {0};
     uint64_t ticks = 0;

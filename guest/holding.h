@@ -9,5 +9,7 @@ bool holding_start(void);
 // Lets go of what was held. A program that was stopped already stays so.
 void holding_end(void);
 bool holding_now(void);
+// Whether there may be any process but the agent.
+bool programs_exist(void);
 // The CPU time of all programs, past and present, but for the agent's own.
 uint64_t programs_cpu_millis(void);

@@ -6,20 +6,24 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <limits.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define MAX_GROUPS 256
+#define CHILD_STACK_BYTES (32 * 1024)
 
-// Held across fork and across waitpid, so that no child ends before it is listed.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct process *running;
 
@@ -54,11 +58,17 @@ static size_t find_groups(const struct identity *identity, gid_t groups[MAX_GROU
     return count;
 }
 
+// By the bare calls, since glibc's would signal the agent's threads from a child that shares its memory. That memory
+// has the session's key, so the user must not be able to read it.
+static bool take_on(const struct identity *identity, const gid_t *groups, size_t group_count) {
+    return prctl(PR_SET_DUMPABLE, 0) == 0 && syscall(SYS_setgroups, group_count, groups) == 0 &&
+           syscall(SYS_setgid, identity->gid) == 0 && syscall(SYS_setuid, identity->uid) == 0 &&
+           prctl(PR_SET_DUMPABLE, 0) == 0;
+}
+
 bool become(const struct identity *identity) {
     gid_t groups[MAX_GROUPS];
-    // Until it execs, the child holds a copy of the agent's memory, and so of the session's key.
-    return setgroups(find_groups(identity, groups), groups) == 0 && setgid(identity->gid) == 0 &&
-           setuid(identity->uid) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0;
+    return take_on(identity, groups, find_groups(identity, groups));
 }
 
 // The pipe belongs to the command's user, who could not open /dev/stdout otherwise.
@@ -78,8 +88,69 @@ bool open_pipes(struct launch *launch, int *input, int output[2]) {
            open_pipe(&output[1], &launch->stdio[2], &launch->identity);
 }
 
+// Until it execs, a child runs in the agent's memory, which on gVisor saves as much time as the exec takes. So it
+// takes no lock and allocates nothing, and this is all that it writes.
+struct child {
+    const struct launch *launch;
+    gid_t groups[MAX_GROUPS];
+    size_t group_count;
+    // The arguments for a script with no #! line, with room for its path.
+    char **for_shell;
+    struct failure *failure;
+};
+
+static char **shell_arguments(char **arguments) {
+    size_t count = 0;
+    while (arguments[count] != NULL) {
+        count++;
+    }
+    char **all = calloc(count + 2, sizeof *all);
+    if (all != NULL) {
+        memcpy(all + 1, arguments, count * sizeof *all);
+        all[0] = "/bin/sh";
+    }
+    return all;
+}
+
+static void execute_file(const struct child *child, const char *path) {
+    execve(path, child->launch->arguments, child->launch->environment);
+    if (errno == ENOEXEC) {
+        child->for_shell[1] = (char *)path;
+        execve(child->for_shell[0], child->for_shell, child->launch->environment);
+    }
+}
+
+// As execvp does, but on the command's PATH.
+static void search_and_execute(const struct child *child) {
+    const char *program = child->launch->program;
+    if (program[0] == 0 || strchr(program, '/') != NULL) {
+        execute_file(child, program);
+        return;
+    }
+    const char *next = "/bin:/usr/bin";
+    for (char **variable = child->launch->environment; *variable != NULL; variable++) {
+        next = strncmp(*variable, "PATH=", 5) == 0 ? *variable + 5 : next;
+    }
+    int error = ENOENT;
+    for (bool more = true; more;) {
+        char path[PATH_MAX];
+        int length = (int)strcspn(next, ":");
+        if (snprintf(path, sizeof path, "%.*s%s%s", length, next, length > 0 ? "/" : "", program) < PATH_MAX) {
+            execute_file(child, path);
+            if (errno != ENOENT && errno != ENOTDIR && errno != EACCES) {
+                return;
+            }
+            error = errno == EACCES ? EACCES : error;
+        }
+        more = next[length] != 0;
+        next += length + 1;
+    }
+    errno = error;
+}
+
 // Returns only on failure, with the step that failed.
-static const char *execute(const struct launch *launch) {
+static const char *execute(const struct child *child) {
+    const struct launch *launch = child->launch;
     sigset_t none;
     sigemptyset(&none);
     signal(SIGPIPE, SIG_DFL);
@@ -96,15 +167,13 @@ static const char *execute(const struct launch *launch) {
     if (launch->on_terminal && ioctl(0, TIOCSCTTY, 0) != 0) {
         return "terminal";
     }
-    if (!become(&launch->identity)) {
+    if (!take_on(&launch->identity, child->groups, child->group_count)) {
         return "user";
     }
     if (chdir(launch->directory) != 0) {
         return "cwd";
     }
-    // execvp searches the PATH of the current environment, which must be the command's.
-    environ = launch->environment;
-    execvp(launch->program, launch->arguments);
+    search_and_execute(child);
     return "exec";
 }
 
@@ -117,32 +186,31 @@ static void forget(const struct process *process) {
     }
 }
 
-bool process_start(struct process *process, const struct launch *launch, struct failure *failure) {
-    int report[2];
-    *failure = (struct failure){0, "fork"};
-    pthread_mutex_lock(&lock);
-    if (pipe2(report, O_CLOEXEC) != 0) {
-        failure->error = errno;
-        pthread_mutex_unlock(&lock);
-        return false;
-    }
-    process->exit_code = -1;
-    process->pid = fork();
-    if (process->pid == 0) {
-        const char *step = execute(launch);
-        failure->error = errno;
-        snprintf(failure->step, sizeof failure->step, "%s", step);
-        write_fully(report[1], failure, sizeof *failure);
-        _exit(127);
-    }
-    failure->error = errno;
-    process->next = running;
-    running = process;
-    close(report[1]);
-    pthread_mutex_unlock(&lock);
+static int run_child(void *argument) {
+    struct child *child = argument;
+    const char *step = execute(child);
+    child->failure->error = errno;
+    snprintf(child->failure->step, sizeof child->failure->step, "%s", step);
+    _exit(127);
+}
 
-    bool started = process->pid > 0 && !read_fully(report[0], failure, sizeof *failure);
-    close(report[0]);
+bool process_start(struct process *process, const struct launch *launch, struct failure *failure) {
+    _Alignas(16) char stack[CHILD_STACK_BYTES];
+    struct child child = {.launch = launch, .for_shell = shell_arguments(launch->arguments), .failure = failure};
+    child.group_count = find_groups(&launch->identity, child.groups);
+    *failure = (struct failure){0, ""};
+    pthread_mutex_lock(&lock);
+    *process = (struct process){.wake = process->wake, .exit_code = -1, .next = running};
+    running = process;
+    pthread_mutex_unlock(&lock);
+    // The kernel notes the pid before the child runs, so it cannot end before it is listed.
+    if (child.for_shell == NULL ||
+        clone(run_child, stack + sizeof stack, CLONE_VM | CLONE_VFORK | CLONE_PARENT_SETTID | SIGCHLD, &child,
+              &process->pid) < 0) {
+        *failure = (struct failure){errno, "fork"};
+    }
+    free(child.for_shell);
+    bool started = failure->step[0] == 0;
     if (!started) {
         pthread_mutex_lock(&lock);
         forget(process);

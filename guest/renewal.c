@@ -77,10 +77,13 @@ static bool cut_in_namespace(uint8_t family, in_addr_t local, in_port_t spared) 
 bool cut_connections(int link) {
     struct sockaddr_in host = {0};
     int private = ioctl(link, SIOCGSKNS);
+    int shared = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
     bool cut = cut_in_namespace(AF_INET, inet_addr(GUEST_ADDRESS), 0) &&
                cut_in_namespace(AF_INET6, inet_addr(GUEST_ADDRESS), 0) &&
                getpeername(link, (struct sockaddr *)&host, &(socklen_t){sizeof host}) == 0 &&
                setns(private, CLONE_NEWNET) == 0 && cut_in_namespace(AF_INET, inet_addr(AGENT_ADDRESS), host.sin_port);
+    require(setns(shared, CLONE_NEWNET) == 0, "leave the agent's network namespace");
+    close(shared);
     close_if_open(&private);
     return cut;
 }

@@ -11,5 +11,5 @@ void renewal_prepare(void);
 // Sets the clock, and rekeys the kernel's random numbers at once.
 bool renew_clock_and_randomness(uint64_t millis, const uint8_t seed[SEED_BYTES]);
 // Fails every TCP connection with the outside, and every link to the agent but this one. Their other ends are gone, and
-// a program that only reads would never learn that. The calling thread must start no program afterwards.
+// a program that only reads would never learn that.
 bool cut_connections(int link);

@@ -135,6 +135,11 @@ static void report_activity(int link, struct frame *request) {
     frame_write(link, FRAME_OK, millis, sizeof millis);
 }
 
+static void report_whether_alone(int link, struct frame *request) {
+    (void)request;
+    frame_write(link, FRAME_OK, &(uint8_t){!programs_exist()}, 1);
+}
+
 static void shut_down(int link, struct frame *request) {
     bool keep_files = take_u32(request) != 0;
     kill(-1, SIGKILL);
@@ -161,7 +166,7 @@ static void write_out(int link, struct frame *request) {
 static void serve(int link) {
     static void (*const handlers[UINT8_MAX + 1])(int, struct frame *) = {
         [OP_CONFIGURE] = configure,
-        [OP_START] = commands_start,
+
         [OP_ATTACH] = commands_attach,
         [OP_SIGNAL] = commands_signal,
         [OP_STDIN] = commands_write_stdin,
@@ -175,11 +180,15 @@ static void serve(int link) {
         [OP_HOLD] = hold,
         [OP_CARRY_ON] = carry_on,
         [OP_ACTIVITY] = report_activity,
+        [OP_ALONE] = report_whether_alone,
     };
+    struct command *started = NULL;
     struct frame request;
     setsockopt(link, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     if (authenticate(link) && frame_read(link, &request)) {
-        if (handlers[request.type] != NULL) {
+        if (request.type == OP_START) {
+            started = commands_start(link, &request);
+        } else if (handlers[request.type] != NULL) {
             handlers[request.type](link, &request);
         } else {
             reply_error(link, ENOSYS, "request");
@@ -187,6 +196,9 @@ static void serve(int link) {
         frame_free(&request);
     }
     close(link);
+    if (started != NULL) {
+        commands_follow(started);
+    }
 }
 
 void requests_serve(int listener, bool in_microvm) {

@@ -5,12 +5,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
+
+#define MAX_WAITING_THREADS 3
 
 void require(bool succeeded, const char *step) {
     if (!succeeded) {
@@ -65,43 +68,38 @@ bool start_thread(void *(*body)(void *), void *argument) {
     return errno == 0;
 }
 
-struct task {
-    int fd;
+struct service {
+    int listener;
     void (*handler)(int);
+    atomic_int waiting;
 };
 
-static void *handle(void *argument) {
-    struct task task = *(struct task *)argument;
-    free(argument);
-    task.handler(task.fd);
-    return NULL;
-}
-
-static bool start_task(void *(*body)(void *), int fd, void (*handler)(int)) {
-    struct task *task = malloc(sizeof *task);
-    if (task == NULL) {
-        return false;
-    }
-    *task = (struct task){fd, handler};
-    if (!start_thread(body, task)) {
-        free(task);
-        return false;
-    }
-    return true;
-}
-
-static void *accept_for_ever(void *argument) {
-    const struct task *listener = argument;
-    for (;;) {
-        int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
-        if (fd < 0 || !start_task(handle, fd, listener->handler)) {
-            close_if_open(&fd);
+// The thread that accepts a connection serves it, and then waits for another unless enough do. So in the usual case
+// none is started or ended, which on gVisor takes milliseconds.
+static void *accept_and_serve(void *argument) {
+    struct service *service = argument;
+    do {
+        int fd;
+        while ((fd = accept4(service->listener, NULL, NULL, SOCK_CLOEXEC)) < 0) {
             usleep(10000);
         }
-    }
+        if (--service->waiting == 0) {
+            service->waiting++;
+            if (!start_thread(accept_and_serve, service)) {
+                service->waiting--;
+                close_if_open(&fd);
+            }
+        }
+        if (fd >= 0) {
+            service->handler(fd);
+        }
+    } while (service->waiting < MAX_WAITING_THREADS && ++service->waiting > 0);
     return NULL;
 }
 
 void serve_connections(int listener, void (*handler)(int)) {
-    require(listen(listener, 256) == 0 && start_task(accept_for_ever, listener, handler), "accept connections");
+    struct service *service = malloc(sizeof *service);
+    require(service != NULL, "accept connections");
+    *service = (struct service){listener, handler, 1};
+    require(listen(listener, 256) == 0 && start_thread(accept_and_serve, service), "accept connections");
 }

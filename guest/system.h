@@ -12,5 +12,5 @@ long read_number(const char *path, const char *label);
 int64_t now_millis(void);
 void close_if_open(int *fd);
 bool start_thread(void *(*body)(void *), void *argument);
-// Accepts connections for ever and gives each to `handler`, which owns it, on a thread of its own.
+// Accepts connections for ever and gives each to `handler`, which owns it, on a thread that has no other meanwhile.
 void serve_connections(int listener, void (*handler)(int));

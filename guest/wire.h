@@ -37,6 +37,7 @@ enum frame_type {
     OP_HOLD = 28,
     OP_CARRY_ON = 29,
     OP_ACTIVITY = 30,
+    OP_ALONE = 31,
     FILE_READ = 32,
     FILE_WRITE = 33,
     FILE_MKDIR = 34,

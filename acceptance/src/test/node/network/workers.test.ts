@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto';
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ADDRESS, directory, lookups, requests } from './hosts.ts';
 import { api, data, eventually, GLOVEBOX, glovebox, host, openLab, SECRET, server } from './lab.ts';
 import { NPM_REGISTRY, NPM_TOKEN, npmRequests, startNpm } from './npm.ts';
@@ -140,6 +141,24 @@ test('each run starts afresh, out of reach of the sandbox API', async () => {
   assert.deepEqual([await result('odd', 'mark'), await result('odd', 'mark')], [false, false]);
   assert.deepEqual((await ok('GET', '/v2/sandboxes/snapshots')).snapshots, []);
   assert.deepEqual((await ok('GET', '/v2/sandboxes/sessions')).sessions, []);
+});
+
+test('a worker is loaded before it is called, unless its import tries the network', async () => {
+  const age =
+    'async () => (console.log("ran"), { age: Date.now() - loaded, reached, value: process.env.VALUE, calls: ++calls })';
+  const source = (tried: string) => `const loaded = Date.now(), reached = ${tried}; let calls = 0;
+    console.log('imported'); ${plain({ age })}`;
+  await deploy('early', source('0'));
+  await deploy('online', source(`await fetch('https://a.test/').then((reply) => reply.status, () => 0)`));
+  for (const name of ['early', 'online']) await run(name, 'age');
+  await sleep(9000);
+
+  const early = await run('early', 'age');
+  assert.ok(early.result.age > 2000 && early.result.calls === 1, JSON.stringify(early));
+  assert.equal((await api('GET', `/v1/runs/${early.run.id}/logs`)).text, 'imported\nran\n');
+  assert.equal((await run('online', 'age')).result.reached, 200);
+  await glovebox('workers', 'env', 'set', 'early', 'VALUE=new');
+  assert.equal((await run('early', 'age')).result.value, 'new');
 });
 
 test('a huge result, a flood of logs and forged frames each have a clear outcome', async () => {
@@ -299,9 +318,14 @@ test('deleting workers leaves no disk or source', async () => {
   for (const { name } of JSON.parse(await glovebox('workers', 'list', '--json')))
     await ok('DELETE', `/v1/workers/${name}`);
   assert.deepEqual(readdirSync(join(data, 'server/blobs')), []);
-  assert.deepEqual(
-    readdirSync(`/proc/${server.process?.pid}/root${data}/machine/disks`).filter((name) => name.includes('_')),
-    [],
+  // But for that of the default image's spare.
+  await eventually(() =>
+    assert.match(
+      readdirSync(`/proc/${server.process?.pid}/root${data}/machine/disks`)
+        .filter((name) => name.includes('_'))
+        .join(),
+      /^box_[^,]*$/,
+    ),
   );
   assert.ok((await ok('GET', '/v1/workers/odd/runs')).runs.length > 0);
 });

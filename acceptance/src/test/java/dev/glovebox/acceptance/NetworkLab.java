@@ -21,6 +21,7 @@ final class NetworkLab {
     static void runAmongOthers(String name, String isolation) {
         String report = new Shell()
                 .with("GLOVEBOX_ISOLATION", isolation)
+                .with("GLOVEBOX_POOL", "1")
                 .run(
                         "unshare",
                         "--net",

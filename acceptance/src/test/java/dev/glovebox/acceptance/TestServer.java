@@ -80,6 +80,8 @@ final class TestServer
         helper = new Shell()
                 .with("HOST_SECRET", HOST_SECRET)
                 .with("GLOVEBOX_ISOLATION", "gvisor")
+                // Or it would have guests and disks that no test made.
+                .with("GLOVEBOX_POOL", "0")
                 .builder(command.toArray())
                 .redirectErrorStream(true)
                 .redirectOutput(home.resolve("log").toFile())

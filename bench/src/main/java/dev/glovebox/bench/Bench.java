@@ -1,77 +1,67 @@
 package dev.glovebox.bench;
 
-import com.fasterxml.jackson.databind.json.JsonMapper;
-import dev.glovebox.client.GloveboxClient;
-import dev.glovebox.client.RemoteCommand;
-import dev.glovebox.client.RemoteSandbox;
-import java.io.IOException;
-import java.net.URI;
-import java.nio.file.Files;
+import static java.util.Objects.requireNonNull;
+
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Run by scripts/bench, which starts the server and writes what this reads into a scratch directory. */
+/** Run by scripts/bench, as root, in a network namespace with no uplink. */
 public final class Bench {
-    private static final int WARM_UPS = 10;
-    private static final int ROUNDS = 50;
-    private static final double TARGET = 3;
+    private interface Group {
+        List<Row> run(Lab lab) throws Exception;
+    }
+
+    /** Together they take over half an hour, so they run only when named. */
+    private static final List<String> LONG = List.of("crowd", "soak");
 
     private Bench() {}
 
-    public static void main(String[] arguments) throws IOException, InterruptedException {
-        Path scratch = Path.of(arguments[0]);
-        JsonMapper json = new JsonMapper();
-        String token = Files.readString(scratch.resolve("token")).strip();
-        GloveboxClient client = new GloveboxClient(URI.create(arguments[1]), token, null);
-        BareRunsc peer = new BareRunsc(
-                json.readTree(scratch.resolve("doctor.json").toFile())
-                        .path("runsc")
-                        .asText(),
-                json.readTree(scratch.resolve("images.json").toFile())
-                        .at("/0/built")
-                        .asText(),
-                scratch.resolve("peer"));
+    public static void main(String[] arguments) throws Exception {
+        Map<String, Group> groups = new LinkedHashMap<>();
+        groups.put("pool", StartBench::fromThePool);
+        groups.put("boot", StartBench::withNoPool);
+        groups.put("rate", StartBench::sustained);
+        groups.put("burst", StartBench::burst);
+        groups.put("exec", StartBench::inARunningSandbox);
+        groups.put("worker", WorkerBench::run);
+        groups.put("network", NetworkBench::run);
+        groups.put("files", TransferBench::run);
+        groups.put("idle", IdleBench::run);
+        groups.put("history", HistoryBench::run);
+        groups.put("storage", StorageBench::run);
+        groups.put("memory", MemoryBench::run);
+        groups.put("ls", ListBench::run);
+        groups.put("crowd", IdleBench::crowd);
+        groups.put("soak", SoakBench::run);
 
-        measure(client, peer, WARM_UPS, new Samples(), new Samples());
-        Row create = new Row("create + true", "bare runsc run of true", TARGET);
-        measure(client, peer, ROUNDS, create.ours(), create.theirs());
-        List<Row> rows = new ArrayList<>(List.of(create));
-        rows.add(ListBench.run(client, scratch, Map.of("GLOVEBOX_URL", arguments[1], "GLOVEBOX_TOKEN", token)));
-        rows.addAll(new StorageBench(arguments[1], token).run());
-        if (List.of(arguments).contains("--json")) {
+        List<String> words = new ArrayList<>(List.of(arguments));
+        Lab lab = new Lab(Path.of(words.removeFirst()));
+        boolean json = words.remove("--json");
+        boolean chart = words.remove("--chart");
+        if (!groups.keySet().containsAll(words)) {
+            System.err.println("usage: scripts/bench [--json | --chart] [GROUP…]; the groups are "
+                    + String.join(", ", groups.keySet()));
+            System.exit(2);
+        }
+        List<Row> rows = new ArrayList<>();
+        for (String name : words.isEmpty()
+                ? groups.keySet().stream()
+                        .filter(group -> !LONG.contains(group))
+                        .toList()
+                : words) {
+            List<Row> measured = requireNonNull(groups.get(name)).run(lab);
+            measured.forEach(row -> (json || chart ? System.err : System.out).println(row.text()));
+            rows.addAll(measured);
+        }
+        if (json) {
             System.out.println(
-                    json.writeValueAsString(rows.stream().map(Row::json).toList()));
-        } else {
-            System.out.printf("%-52s %9s %9s%n", "On gVisor, over HTTP, in turns", "median", "p99");
-            rows.forEach(row -> System.out.println(row.text()));
+                    Api.JSON.writeValueAsString(rows.stream().map(Row::json).toList()));
+        } else if (chart) {
+            System.out.print(Chart.of(rows));
         }
         System.exit(rows.stream().allMatch(Row::isMet) ? 0 : 1);
-    }
-
-    /** Takes turns, so that both meet the same noise. */
-    private static void measure(GloveboxClient client, BareRunsc peer, int rounds, Samples ours, Samples theirs)
-            throws IOException, InterruptedException {
-        for (int round = 0; round < rounds; round++) {
-            List<RemoteSandbox> created = new ArrayList<>();
-            ours.time(() -> {
-                created.add(client.createEphemeral(null, Map.of()));
-                RemoteCommand.Result result =
-                        created.getFirst().start(List.of("true"), false, null).await(System.err, System.err);
-                if (result.exitCode() != 0) {
-                    throw new IOException("true gave " + result);
-                }
-            });
-            created.getFirst().close();
-            settle();
-            theirs.time(peer::runTrue);
-            settle();
-        }
-    }
-
-    /** The kernel frees namespaces and disks in the background, which should not be charged to whoever comes next. */
-    static void settle() throws InterruptedException {
-        Thread.sleep(100);
     }
 }

@@ -2,13 +2,11 @@ package dev.glovebox.bench;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.glovebox.client.GloveboxClient;
-import dev.glovebox.client.SandboxOptions;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Map;
+import java.util.List;
 
 /** Times {@code glovebox ls}, launcher and all, beside the least that a Java program takes. */
 final class ListBench {
@@ -28,37 +26,35 @@ final class ListBench {
 
     private ListBench() {}
 
-    static Row run(GloveboxClient client, Path scratch, Map<String, String> variables)
-            throws IOException, InterruptedException {
-        for (int i = 0; i < SANDBOXES; i++) {
-            client.create(new SandboxOptions()).stop();
-        }
+    static List<Row> run(Lab lab) throws Exception {
         // From a directory, which is quicker than from a jar.
-        Path file = scratch.resolve(Hello.class.getName().replace('.', '/') + ".class");
+        Path classes = lab.newDirectory();
+        Path file = classes.resolve(Hello.class.getName().replace('.', '/') + ".class");
         Files.createDirectories(requireNonNull(file.getParent()));
         try (InputStream in = requireNonNull(
                 Hello.class.getResourceAsStream(file.getFileName().toString()))) {
             Files.copy(in, file);
         }
-        ProcessBuilder hello = new ProcessBuilder(
-                System.getProperty("java.home") + "/bin/java", "-cp", scratch.toString(), Hello.class.getName());
-        ProcessBuilder list = new ProcessBuilder(System.getProperty("glovebox.launcher"), "ls");
-        list.environment().putAll(variables);
-        Row row = new Row("glovebox ls of " + SANDBOXES + " sandboxes", "a Java hello-world", TARGET);
-        for (int round = -WARM_UPS; round < ROUNDS; round++) {
-            (round < 0 ? new Samples() : row.ours()).time(() -> finish(list));
-            (round < 0 ? new Samples() : row.theirs()).time(() -> finish(hello));
+        try (Server server = lab.serve("--pool", 0)) {
+            for (int i = 0; i < SANDBOXES; i++) {
+                server.api().create().post("stop");
+            }
+            ProcessBuilder hello = new ProcessBuilder(
+                    System.getProperty("java.home") + "/bin/java", "-cp", classes.toString(), Hello.class.getName());
+            ProcessBuilder list = new ProcessBuilder(Lab.LAUNCHER, "ls");
+            list.environment().putAll(server.variables());
+            Row row = new Row("glovebox ls of " + SANDBOXES + " sandboxes", "a Java hello-world", Row.MILLIS, TARGET);
+            return List.of(row.inTurns(
+                    WARM_UPS,
+                    ROUNDS,
+                    () -> row.ours.time(() -> finish(list)),
+                    () -> row.theirs.time(() -> finish(hello))));
         }
-        return row;
     }
 
     private static void finish(ProcessBuilder program) throws IOException, InterruptedException {
-        if (program.redirectOutput(ProcessBuilder.Redirect.DISCARD)
-                        .redirectError(ProcessBuilder.Redirect.INHERIT)
-                        .start()
-                        .waitFor()
-                != 0) {
-            throw new IOException(program.command() + " failed");
-        }
+        Lab.await(program.redirectOutput(ProcessBuilder.Redirect.DISCARD)
+                .redirectError(ProcessBuilder.Redirect.INHERIT)
+                .start());
     }
 }

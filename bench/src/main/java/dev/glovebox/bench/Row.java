@@ -1,17 +1,49 @@
 package dev.glovebox.bench;
 
-import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.util.Locale;
 
-/** One measure beside its peer, and the most that it may take of the peer's time. */
-record Row(String measure, Samples ours, String peer, Samples theirs, double target) {
-    Row(String measure, String peer, double target) {
-        this(measure, new Samples(), peer, new Samples(), target);
+/** One measure beside its peer, and the target for the ratio of their medians. */
+final class Row {
+    static final String MILLIS = "ms";
+
+    final Samples ours = new Samples();
+    final Samples theirs = new Samples();
+    final String measure;
+    final double target;
+    private final String peer;
+    private final String unit;
+    private String pool = "not used";
+
+    Row(String measure, String peer, String unit, double target) {
+        this.measure = measure;
+        this.peer = peer;
+        this.unit = unit;
+        this.target = target;
     }
 
-    Row(String measure, Samples theirs, String peer, double target) {
-        this(measure, new Samples(), peer, theirs, target);
+    /** Takes turns, so that both meet the same noise. Each work adds its own sample. */
+    Row inTurns(int warmUps, int rounds, Samples.Work glovebox, Samples.Work other) throws Exception {
+        for (int round = -warmUps; round < rounds; round++) {
+            if (round == 0) {
+                ours.clear();
+                theirs.clear();
+            }
+            glovebox.run();
+            other.run();
+        }
+        return this;
+    }
+
+    Row fromThePool(long hits, long requests) {
+        pool = "%s (%d of %d came from it)"
+                .formatted(hits == requests ? "warm" : hits == 0 ? "cold" : "drained", hits, requests);
+        return this;
+    }
+
+    /** Then more is better. */
+    boolean isRate() {
+        return unit.endsWith("/s");
     }
 
     double ratio() {
@@ -19,36 +51,46 @@ record Row(String measure, Samples ours, String peer, Samples theirs, double tar
     }
 
     boolean isMet() {
-        return ratio() <= target;
+        return isRate() ? ratio() >= target : ratio() <= target;
     }
 
     ObjectNode json() {
-        return JsonNodeFactory.instance
-                .objectNode()
+        return Api.JSON
+                .createObjectNode()
                 .put("measure", measure)
                 .put("peer", peer)
-                .put("rounds", ours.count())
-                .put("medianMs", ours.percentile(50))
-                .put("p99Ms", ours.percentile(99))
-                .put("peerMedianMs", theirs.percentile(50))
-                .put("peerP99Ms", theirs.percentile(99))
+                .put("unit", unit)
+                .put("pool", pool)
+                .put("samples", ours.count())
+                .put("median", ours.percentile(50))
+                .put("p99", tail(ours))
+                .put("peerMedian", theirs.percentile(50))
+                .put("peerP99", tail(theirs))
                 .put("ratio", ratio())
-                .put("target", target);
+                .put(isRate() ? "atLeast" : "atMost", target)
+                .put("met", isMet());
     }
 
     String text() {
         return String.format(
                 Locale.ROOT,
-                "%-52s %6.0f ms %6.0f ms%n%-52s %6.0f ms %6.0f ms%nratio %.2f over %d rounds, target at most %.1f: %s%n",
-                measure,
-                ours.percentile(50),
-                ours.percentile(99),
-                peer,
-                theirs.percentile(50),
-                theirs.percentile(99),
+                "%s%s  ratio %.3f, target at %s %s: %s. Samples: %d. Pool: %s%n",
+                line(measure, ours),
+                line("  peer: " + peer, theirs),
                 ratio(),
-                ours.count(),
+                isRate() ? "least" : "most",
                 target,
-                isMet() ? "met" : "MISSED");
+                isMet() ? "met" : "MISSED",
+                ours.count(),
+                pool);
+    }
+
+    private String line(String name, Samples samples) {
+        return String.format(
+                Locale.ROOT, "%-58s median %9.2f  p99 %9.2f  %s%n", name, samples.percentile(50), tail(samples), unit);
+    }
+
+    private double tail(Samples samples) {
+        return samples.percentile(isRate() ? 1 : 99);
     }
 }

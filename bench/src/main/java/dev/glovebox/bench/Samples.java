@@ -1,29 +1,46 @@
 package dev.glovebox.bench;
 
-import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 
-/** The times of one measure, in milliseconds. */
+/** The readings of one measure. */
 final class Samples {
     interface Work {
-        void run() throws IOException, InterruptedException;
+        void run() throws Exception;
     }
 
-    private final List<Double> millis = new ArrayList<>();
+    private final List<Double> values = new ArrayList<>();
 
-    void time(Work work) throws IOException, InterruptedException {
-        long start = System.nanoTime();
-        work.run();
-        millis.add((System.nanoTime() - start) / 1e6);
+    synchronized void add(double value) {
+        values.add(value);
     }
 
-    int count() {
-        return millis.size();
+    /** In milliseconds. */
+    void time(Work work) throws Exception {
+        add(millis(work));
+    }
+
+    /** The amount that the work gets through in a second. */
+    void rate(double amount, Work work) throws Exception {
+        add(amount * 1000 / millis(work));
+    }
+
+    synchronized void clear() {
+        values.clear();
+    }
+
+    synchronized int count() {
+        return values.size();
     }
 
     /** By nearest rank, with nothing trimmed. */
-    double percentile(int percent) {
-        return millis.stream().sorted().toList().get(Math.ceilDiv(millis.size() * percent, 100) - 1);
+    synchronized double percentile(int percent) {
+        return values.stream().sorted().toList().get(Math.ceilDiv(values.size() * percent, 100) - 1);
+    }
+
+    private static double millis(Work work) throws Exception {
+        long start = System.nanoTime();
+        work.run();
+        return (System.nanoTime() - start) / 1e6;
     }
 }

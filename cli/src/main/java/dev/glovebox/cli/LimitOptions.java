@@ -81,6 +81,13 @@ final class LimitOptions {
             description = "How many booted memory templates microVMs may start from, or 0 to boot each. Default: 16.")
     int templates = 16;
 
+    @Option(
+            names = "--pool",
+            paramLabel = "N",
+            description =
+                    "How many booted, unused sandboxes to keep ready for each image, snapshot or worker in demand, or 0 for none. Default: 8.")
+    int pool = 8;
+
     @Option(names = "--heap", paramLabel = "SIZE", description = "The server's Java heap. Default: 512M.")
     DataSize heap = DataSize.parse("512M");
 
@@ -90,6 +97,7 @@ final class LimitOptions {
         within("--disk-size", disk, "64M", "8T");
         within("--max-output", output, "64K", "1T");
         within("--heap", heap, "64M", "1T");
+        within("--pool", pool, 0, 10_000);
         if (idlePause != null && idlePause.toSeconds() < 1) {
             throw new IllegalArgumentException("--idle-pause must be at least 1s");
         }
@@ -99,7 +107,8 @@ final class LimitOptions {
                 output,
                 diskReserve,
                 auditRetention.toMillis(),
-                idlePause == null ? 0 : idlePause.toMillis());
+                idlePause == null ? 0 : idlePause.toMillis(),
+                pool);
     }
 
     Capacity capacity() {

@@ -42,7 +42,9 @@ public final class Rehearsal {
         Glovebox.commandLine().parseArgs("serve");
         List.of("create", "ls", "usage").forEach(name -> Glovebox.commandLine().parseArgs(name));
         Glovebox.commandLine().parseArgs("exec", "name", "--", "true");
-        Limits limits = new LimitOptions().limits();
+        LimitOptions options = new LimitOptions();
+        options.pool = 0;
+        Limits limits = options.limits();
         StorageSettings storage = new StorageOptions().settings();
         WorkerSettings workers = new WorkerOptions().unused();
         GatewaySettings gateway = new NetworkOptions().settings();

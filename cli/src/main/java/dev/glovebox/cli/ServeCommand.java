@@ -89,6 +89,10 @@ final class ServeCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
+        if (embedded) {
+            // It serves one sandbox.
+            limits.pool = 0;
+        }
         ServerProcess.Task task = new ServerProcess.Task(
                 ListenAddress.parse(embedded ? "0" : listen),
                 embedded ? null : tls(),

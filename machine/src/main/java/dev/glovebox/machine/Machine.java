@@ -18,6 +18,7 @@ import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -32,6 +33,7 @@ public final class Machine {
     private final AtomicLong calls = new AtomicLong();
     private final Map<Long, CompletableFuture<Answer>> waiting = new ConcurrentHashMap<>();
     private volatile Consumer<String> onExit = _ -> {};
+    private volatile BooleanSupplier makeRoom = () -> false;
 
     private Machine(MessageSocket socket) {
         this.socket = socket;
@@ -58,8 +60,13 @@ public final class Machine {
     }
 
     /** The listener gets the id of each guest whose runtime ends, and must not block. */
-    public void onExit(Consumer<String> listener) {
-        onExit = listener;
+    public synchronized void onExit(Consumer<String> listener) {
+        onExit = onExit.andThen(listener);
+    }
+
+    /** A request that finds the host full is made again for as long as this says that it has freed something. */
+    public void onHostFull(BooleanSupplier freeing) {
+        makeRoom = freeing;
     }
 
     /**
@@ -78,6 +85,20 @@ public final class Machine {
     /** Returns when the runtime has started, which may be before its agent listens. */
     public void start(GuestSpec spec) throws MachineException {
         call(new Request.Start(spec));
+    }
+
+    /** The same, with nothing freed to make room for it. */
+    public void startIfRoom(GuestSpec spec) throws MachineException {
+        callOnce(new Request.Start(spec));
+    }
+
+    /**
+     * Takes the CPU from the guest until the next {@link #connect}. Its clock goes on.
+     *
+     * @param always false to leave a microVM alone, which idles cheaply and has files to write out meanwhile
+     */
+    public void doze(String guestId, boolean always) throws MachineException {
+        call(new Request.Doze(guestId, always));
     }
 
     /** Connects to a port at the agent's address, from inside the guest's network namespace. */
@@ -187,6 +208,18 @@ public final class Machine {
     }
 
     private Answer call(Request request) throws MachineException {
+        while (true) {
+            try {
+                return callOnce(request);
+            } catch (MachineException e) {
+                if (e.kind() != MachineException.Kind.HOST_FULL || !makeRoom.getAsBoolean()) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    private Answer callOnce(Request request) throws MachineException {
         long number = calls.incrementAndGet();
         CompletableFuture<Answer> future = new CompletableFuture<>();
         waiting.put(number, future);

@@ -36,19 +36,10 @@ final class Boot {
         if (origin.memory() != null) {
             return runClone(sandbox, live, origin.memory());
         }
-        CompletableFuture<CertificateAuthority> authority = networks.newAuthority();
-        node.machine()
-                .start(new GuestSpec(
-                        session.id(),
-                        sandbox.id(),
-                        origin.diskId(),
-                        origin.base().imageId(),
-                        session.vcpus(),
-                        DataSize.megabytes(session.memoryMegabytes()),
-                        drives.attach(sandbox, live)));
-        configure(live, sandbox.settings().storage().mounts());
-        String sealed = networks.open(sandbox, live, authority.join());
-        long cpuMillis = node.machine().measure(session.id()).cpuMillis();
+        Spare spare = origin.spare();
+        String sealed = spare == null ? boot(sandbox, live, origin) : networks.takeOver(sandbox, live, spare);
+        long cpuMillis = spare == null ? node.machine().measure(session.id()).cpuMillis() : spare.cpuMillis();
+        live.setPreloaded(spare == null ? null : spare.preloaded());
         if (source != null) {
             node.database()
                     .usage()
@@ -73,6 +64,23 @@ final class Boot {
                         e);
             }
         }
+    }
+
+    /** Returns the authority sealed. */
+    private String boot(Sandbox sandbox, LiveSession live, Origin origin) throws MachineException, IOException {
+        Session session = live.session();
+        CompletableFuture<CertificateAuthority> authority = networks.newAuthority();
+        node.machine()
+                .start(new GuestSpec(
+                        session.id(),
+                        sandbox.id(),
+                        origin.diskId(),
+                        origin.base().imageId(),
+                        session.vcpus(),
+                        DataSize.megabytes(session.memoryMegabytes()),
+                        drives.attach(sandbox, live)));
+        configure(live, sandbox.settings().storage().mounts());
+        return networks.open(sandbox, live, authority.join());
     }
 
     /** Its programs are held until the last step, by when it has its own policy and meter. */

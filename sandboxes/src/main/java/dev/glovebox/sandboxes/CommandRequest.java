@@ -17,4 +17,7 @@ public record CommandRequest(
         Map<String, String> environment,
         boolean asRoot,
         boolean withStdin,
-        @Nullable Duration timeout) {}
+        @Nullable Duration timeout) {
+    /** What a command that may be preloaded prints on stdout when it has only its stdin left to wait for. */
+    public static final String LOADED = "\0";
+}

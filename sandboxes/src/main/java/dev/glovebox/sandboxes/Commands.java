@@ -1,6 +1,5 @@
 package dev.glovebox.sandboxes;
 
-import dev.glovebox.machine.Image;
 import dev.glovebox.sandboxes.agent.Agent;
 import dev.glovebox.sandboxes.agent.GuestError;
 import dev.glovebox.sandboxes.agent.Link;
@@ -8,7 +7,6 @@ import dev.glovebox.sandboxes.audit.AuditTrail;
 import dev.glovebox.store.Command;
 import dev.glovebox.store.CommandTable;
 import dev.glovebox.store.Ids;
-import dev.glovebox.store.Profile;
 import dev.glovebox.store.Sandbox;
 import java.io.BufferedInputStream;
 import java.io.IOException;
@@ -19,12 +17,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -54,48 +49,42 @@ public final class Commands {
     }
 
     public Command start(CommandRequest request) {
-        List<String> line = checkedLine(request);
         LiveSession live = running.get();
+        Invocation invocation = invocation(live, request);
         Instant now = node.clock().instant();
-        String directory = directory(request);
+        Optional<String> preloaded = live.takePreloaded(invocation);
         Command command = new Command(
-                Ids.next("cmd", now),
+                preloaded.orElseGet(() -> Ids.next("cmd", now)),
                 sessionId,
                 request.program(),
                 request.arguments(),
-                directory,
+                invocation.directory(),
                 request.withStdin(),
                 request.timeout(),
                 now,
                 null);
         RunningCommand run = new RunningCommand(node, live, command.handle());
-        live.admit(run, line.stream().mapToLong(String::length).sum());
-
+        live.admit(run, invocation.line().stream().mapToLong(String::length).sum());
         // Before it starts, so that its record comes before those of what it does.
         live.trail()
                 .allowed(
                         AuditTrail.Kind.COMMAND,
-                        command.id() + (request.asRoot() ? " runs as root: " : " runs: ") + quoted(line));
+                        command.id() + (request.asRoot() ? " runs as root: " : " runs: ") + invocation);
         Link link = null;
         FileChannel file = null;
         try {
-            link = live.agent().open();
+            link = preloaded.isPresent()
+                    ? live.agent().attach(command.id(), 0)
+                    : live.agent().open();
             node.database().commands().insert(command);
             file = node.output().openForAppending(sandbox.id(), command.id());
-            Agent.User user = request.asRoot() ? Agent.User.ROOT : live.user();
             try {
-                live.agent()
-                        .start(
-                                link,
-                                command.id(),
-                                user,
-                                directory,
-                                request.withStdin(),
-                                line,
-                                environment(live.image(), request, directory));
+                if (preloaded.isEmpty()) {
+                    invocation.start(live.agent(), link, command.id());
+                }
             } catch (GuestError e) {
                 live.trail().failed(AuditTrail.Kind.COMMAND, command.id() + " did not start: " + e.getMessage());
-                throw notStarted(request, e);
+                throw notStarted(invocation, e);
             } catch (IOException cut) {
                 // It may be running. Only the agent can say, and a caller that got an error would run it again.
                 link.close();
@@ -118,9 +107,8 @@ public final class Commands {
 
     /** @param size null for pipes in place of a terminal */
     public Terminal openTerminal(CommandRequest request, Terminal.@Nullable Size size) {
-        List<String> line = checkedLine(request);
-        String directory = directory(request);
         LiveSession live = running.get();
+        Invocation invocation = invocation(live, request);
         String id = Ids.next("tty", node.clock().instant());
         live.admitTerminal(id);
         live.trail()
@@ -128,7 +116,7 @@ public final class Commands {
                         AuditTrail.Kind.COMMAND,
                         id
                                 + (request.asRoot() ? " runs as root, interactively: " : " runs interactively: ")
-                                + quoted(line));
+                                + invocation);
         try {
             return new Terminal(
                     id,
@@ -136,11 +124,11 @@ public final class Commands {
                     live.agent()
                             .terminal(
                                     id,
-                                    request.asRoot() ? Agent.User.ROOT : live.user(),
-                                    directory,
+                                    invocation.user(),
+                                    invocation.directory(),
                                     size != null,
-                                    line,
-                                    environment(live.image(), request, directory),
+                                    invocation.line(),
+                                    invocation.environment(),
                                     size == null ? 0 : size.columns(),
                                     size == null ? 0 : size.rows()));
         } catch (IOException e) {
@@ -151,7 +139,7 @@ public final class Commands {
                             ? new ApiException(
                                     ErrorCode.UNSUPPORTED,
                                     "an earlier release started this session; stop and resume it to get a terminal")
-                            : notStarted(request, error);
+                            : notStarted(invocation, error);
         }
     }
 
@@ -245,82 +233,30 @@ public final class Commands {
         }
     }
 
-    private List<String> checkedLine(CommandRequest request) {
-        List<String> line = Stream.concat(Stream.of(request.program()), request.arguments().stream())
-                .toList();
-        Checks.commandLine(line);
-        Checks.environment(request.environment());
+    private Invocation invocation(LiveSession live, CommandRequest request) {
         if (request.timeout() != null) {
             Checks.timeout("timeout", request.timeout(), node.limits());
         }
-        return line;
-    }
-
-    private String directory(CommandRequest request) {
-        return request.directory().isEmpty()
-                ? sandbox.directory()
-                : Checks.path(sandbox.directory(), request.directory());
+        return Invocation.of(request, live.image(), sandbox.base(), sandbox.settings());
     }
 
     private Optional<RunningCommand> inProgress(String id) {
         return liveIfAny.flatMap(live -> live.command(id));
     }
 
-    private List<String> environment(Image image, CommandRequest request, String directory) {
-        String user = request.asRoot() ? "root" : image.user();
-        Map<String, String> variables = new TreeMap<>(Map.of(
-                "PATH",
-                image.path(),
-                "HOME",
-                request.asRoot() ? "/root" : image.home(),
-                "USER",
-                user,
-                "LOGNAME",
-                user,
-                "SHELL",
-                "/bin/bash",
-                "LANG",
-                "C.UTF-8",
-                "PWD",
-                directory));
-        if (request.asRoot()) {
-            variables.putAll(Map.of(
-                    "SUDO_USER",
-                    image.user(),
-                    "SUDO_UID",
-                    Integer.toString(image.uid()),
-                    "SUDO_GID",
-                    Integer.toString(image.gid())));
-        }
-        variables.putAll(GuestTrust.VARIABLES);
-        Optional.ofNullable(sandbox.base().profile()).map(Profile::environment).ifPresent(variables::putAll);
-        variables.putAll(sandbox.settings().environment());
-        variables.putAll(request.environment());
-        return variables.entrySet().stream()
-                .map(entry -> entry.getKey() + "=" + entry.getValue())
-                .toList();
-    }
-
-    /** As a shell would need it. */
-    private static String quoted(List<String> line) {
-        return line.stream()
-                .map(word -> word.matches("[\\w@%+=:,./-]+") ? word : "'" + word.replace("'", "'\\''") + "'")
-                .collect(Collectors.joining(" "));
-    }
-
-    private ApiException notStarted(CommandRequest request, GuestError error) {
+    private ApiException notStarted(Invocation invocation, GuestError error) {
+        String program = invocation.line().getFirst();
         if (error.failedAt("cwd")) {
             return new ApiException(
                     ErrorCode.COMMAND_NOT_STARTED,
-                    "cannot enter the directory '%s': %s".formatted(directory(request), error.getMessage()));
+                    "cannot enter the directory '%s': %s".formatted(invocation.directory(), error.getMessage()));
         }
         if (error.failedAt("exec") && error.errno() == GuestError.ENOENT) {
             return new ApiException(
-                    ErrorCode.EXECUTABLE_NOT_FOUND,
-                    "cannot run '%s': executable file not found".formatted(request.program()));
+                    ErrorCode.EXECUTABLE_NOT_FOUND, "cannot run '%s': executable file not found".formatted(program));
         }
         return new ApiException(
-                ErrorCode.COMMAND_NOT_STARTED, "cannot run '%s': %s".formatted(request.program(), error.getMessage()));
+                ErrorCode.COMMAND_NOT_STARTED, "cannot run '%s': %s".formatted(program, error.getMessage()));
     }
 
     private void forget(RunningCommand run, @Nullable Link link, @Nullable FileChannel file) {

@@ -124,6 +124,13 @@ public final class CustomImages {
                 null);
     }
 
+    /** Empty if the operator has put a registry's image in its place. */
+    Optional<Image> builtInDefault() {
+        return settings.runtimeImages().containsKey(ImageName.UNIVERSAL.shortName())
+                ? Optional.empty()
+                : Optional.of(builtIn.prepare(ImageName.UNIVERSAL));
+    }
+
     void sweep() {
         for (CustomImage image : table.pulledBefore(node.clock().instant().minus(UNUSED_LIFETIME))) {
             delete(image.project(), image.reference());

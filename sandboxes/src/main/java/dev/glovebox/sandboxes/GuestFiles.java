@@ -51,7 +51,7 @@ public final class GuestFiles {
     public void write(String directory, String path, byte[] content) {
         String resolved = resolve(directory, path);
         try (FileLink files = live.agent().files(live.user())) {
-            files.write(resolved, FILE_MODE, new ByteArrayInputStream(content));
+            files.write(resolved, FILE_MODE, content.length, new ByteArrayInputStream(content));
             live.trail().allowed(AuditTrail.Kind.FILE, "wrote %s (%d bytes)".formatted(resolved, content.length));
         } catch (IOException e) {
             throw failure("write '" + resolved + "'", e);
@@ -87,7 +87,7 @@ public final class GuestFiles {
                 } else if (entry.isLink()) {
                     files.link(path, resolve(directory, entry.getLinkName()), false);
                 } else {
-                    files.write(path, mode, upload.content());
+                    files.write(path, mode, entry.getSize(), upload.content());
                 }
                 if (++entries <= ENTRIES_RECORDED) {
                     live.trail().allowed(AuditTrail.Kind.FILE, "wrote %s (%d bytes)".formatted(path, entry.getSize()));

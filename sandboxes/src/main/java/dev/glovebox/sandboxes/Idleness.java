@@ -1,6 +1,5 @@
 package dev.glovebox.sandboxes;
 
-import dev.glovebox.store.Status;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -80,7 +79,10 @@ final class Idleness {
         void check() {
             String id = live.session().id();
             Instant now = node.clock().instant();
-            if (!live.presence().isUnusedSince(now) || !isRunning(id) || networks.isInUse(id) || isBusy(now)) {
+            if (!live.presence().isUnusedSince(now)
+                    || !node.database().sessions().isRunning(id)
+                    || networks.isInUse(id)
+                    || isBusy(now)) {
                 live.presence().touch();
                 return;
             }
@@ -95,15 +97,10 @@ final class Idleness {
             }
         }
 
-        private boolean isRunning(String id) {
-            return node.database()
-                    .sessions()
-                    .find(id)
-                    .filter(session -> session.status() == Status.RUNNING)
-                    .isPresent();
-        }
-
         private boolean isBusy(Instant now) {
+            if (live.agent().sleep().isDozing()) {
+                return false;
+            }
             try {
                 int total = live.agent().programsCpuMillis();
                 boolean busy =

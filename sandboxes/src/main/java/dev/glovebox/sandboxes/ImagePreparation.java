@@ -18,6 +18,9 @@ final class ImagePreparation {
     private final Machine machine;
     private final Map<Optional<ImageName>, CompletableFuture<Image>> inProgress = new ConcurrentHashMap<>();
 
+    private final Map<String, Image> described = new ConcurrentHashMap<>();
+    private final Map<ImageName, Image> known = new ConcurrentHashMap<>();
+
     ImagePreparation(Machine machine) {
         this.machine = machine;
     }
@@ -27,7 +30,29 @@ final class ImagePreparation {
     }
 
     Image prepare(ImageName name) {
-        return prepare(Optional.of(name));
+        Image image = known.get(name);
+        return image != null ? image : refresh(name);
+    }
+
+    /** Asks the helper, whose cache another command may have changed. */
+    Image refresh(ImageName name) {
+        Image image = prepare(Optional.of(name));
+        known.put(name, image);
+        return image;
+    }
+
+    void refreshAll() {
+        known.keySet().forEach(this::refresh);
+    }
+
+    /** A build never changes. */
+    Image describe(String imageId) throws MachineException {
+        Image image = described.get(imageId);
+        if (image == null) {
+            image = machine.describeImage(imageId);
+            described.put(imageId, image);
+        }
+        return image;
     }
 
     private Image prepare(Optional<ImageName> name) {

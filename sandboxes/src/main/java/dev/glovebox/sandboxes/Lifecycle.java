@@ -26,6 +26,7 @@ import java.util.Locale;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.concurrent.Semaphore;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -54,6 +55,8 @@ final class Lifecycle {
     private static final Duration SHUTDOWN_DEADLINE = Duration.ofMinutes(1);
     private static final Duration LAST_OUTPUT_PATIENCE = Duration.ofSeconds(2);
 
+    private static final int DELETIONS_IN_THE_BACKGROUND = 16;
+
     private final Node node;
     private final Database database;
 
@@ -64,6 +67,7 @@ final class Lifecycle {
     private final Pauses pauses;
     private final Quotas quotas;
     private final SandboxLocks locks = new SandboxLocks();
+    private final Semaphore deletions = new Semaphore(DELETIONS_IN_THE_BACKGROUND);
 
     Lifecycle(Node node, Sessions sessions, Snapshots snapshots, Boot boot, Pauses pauses, Meter meter, Quotas quotas) {
         this.meter = meter;
@@ -99,8 +103,12 @@ final class Lifecycle {
         Instant now = node.clock().instant();
         boolean isNew = sandbox.status() == Status.PENDING;
         String id = isNew ? sandbox.sessionId() : Ids.next("sbx", now);
+        Spare spare = origin.spare();
         database.atomically(() -> {
-            quotas.admit(sandbox);
+            quotas.admit(sandbox.project(), sandbox.settings());
+            if (spare != null) {
+                database.spares().delete(id);
+            }
             if (isNew) {
                 database.sandboxes().insert(sandbox);
             }
@@ -110,7 +118,7 @@ final class Lifecycle {
                             sandbox,
                             origin.snapshotId(),
                             node.name(),
-                            new Secret(Ids.randomHex(Agent.KEY_BYTES)),
+                            spare != null ? spare.agentKey() : new Secret(Ids.randomHex(Agent.KEY_BYTES)),
                             now);
         });
         try {
@@ -122,11 +130,12 @@ final class Lifecycle {
             live.trail()
                     .allowed(
                             AuditTrail.Kind.LIFECYCLE,
-                            "%s session %s on %s"
+                            "%s session %s on %s%s"
                                     .formatted(
                                             isNew ? "created with" : "resumed as",
                                             id,
-                                            requireNonNullElse(origin.snapshotId(), sandbox.image())));
+                                            requireNonNullElse(origin.snapshotId(), sandbox.image()),
+                                            spare == null ? "" : ", from the pool"));
             Boot.Done done = boot.run(sandbox, live, origin, source);
             Instant started = node.clock().instant();
             database.atomically(() -> {
@@ -218,6 +227,23 @@ final class Lifecycle {
         });
     }
 
+    /** The caller holds the lock. When this returns it has no network and takes no calls, and a crash would not save it. */
+    void deleteSoon(Sandbox sandbox) {
+        Optional<LiveSession> live = live(sandbox.sessionId());
+        live.ifPresent(session -> sessions.beginStop(session, null));
+        database.sandboxes().markDeleting(sandbox.id());
+        meter.read(List.of(sandbox.sessionId()));
+        deletions.acquireUninterruptibly();
+        Timers.now(() -> {
+            live.ifPresent(session -> session.awaitCommands(LAST_OUTPUT_PATIENCE));
+            try (var _ = lock(sandbox.project(), sandbox.name())) {
+                database.sandboxes().find(sandbox.id()).ifPresent(this::delete);
+            } finally {
+                deletions.release();
+            }
+        });
+    }
+
     /** Does nothing unless the session is paused. */
     void wake(String sessionId) {
         whileRunning(sessionId, (sandbox, live) -> {
@@ -251,6 +277,12 @@ final class Lifecycle {
         Timers.inParallel(
                 sessions.refuseNew().stream().filter(id -> !isPaused(id)).toList(),
                 id -> stop(id, StopReason.REQUESTED, new Notice(null, "the server was shut down")));
+        awaitDeletions();
+    }
+
+    private void awaitDeletions() {
+        deletions.acquireUninterruptibly(DELETIONS_IN_THE_BACKGROUND);
+        deletions.release(DELETIONS_IN_THE_BACKGROUND);
     }
 
     LiveSession register(Session session, Base base) throws MachineException {

@@ -13,6 +13,7 @@ import java.util.Locale;
  * @param output what is kept of one command's output
  * @param auditRetentionMillis how long an audit trail outlives its sandbox
  * @param idlePauseMillis after how long an idle sandbox is paused; 0 for never
+ * @param pool how many booted sandboxes of one kind are kept ready
  */
 public record Limits(
         GuestLimits guest,
@@ -20,7 +21,8 @@ public record Limits(
         DataSize output,
         DataSize diskReserve,
         long auditRetentionMillis,
-        long idlePauseMillis) {
+        long idlePauseMillis,
+        int pool) {
     public static final int CLONES = 64;
     public static final int CONCURRENT_COMMANDS = 256;
     static final int TERMINALS = 64;

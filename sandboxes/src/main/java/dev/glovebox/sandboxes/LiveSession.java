@@ -46,6 +46,7 @@ final class LiveSession {
 
     // Guarded by this.
     private boolean stopping;
+    private Spare.@Nullable Preloaded preloaded;
     private @Nullable Notice stopNotice;
     private Runnable cancelTimeout = () -> {};
 
@@ -82,7 +83,7 @@ final class LiveSession {
     }
 
     Agent.User user() {
-        return new Agent.User(image.user(), image.uid(), image.gid());
+        return Agent.User.of(image);
     }
 
     synchronized void setTimeout(Instant deadline, Runnable action) {
@@ -132,6 +133,23 @@ final class LiveSession {
 
     Optional<RunningCommand> command(String id) {
         return Optional.ofNullable(commands.get(id));
+    }
+
+    boolean hasCommands() {
+        return !commands.isEmpty();
+    }
+
+    synchronized void setPreloaded(Spare.@Nullable Preloaded command) {
+        preloaded = command;
+    }
+
+    /** The id under which the guest runs just this already, if it does. It is given out once. */
+    synchronized Optional<String> takePreloaded(Invocation invocation) {
+        Optional<String> id = Optional.ofNullable(preloaded)
+                .filter(command -> command.invocation().equals(invocation))
+                .map(Spare.Preloaded::commandId);
+        preloaded = null;
+        return id;
     }
 
     /** Returns why that much more output cannot be kept, or null if it can. */

@@ -16,8 +16,10 @@ final class LooseDisks {
 
     private final Node node;
     private final LooseDiskTable table;
+    private final Pool pool;
 
-    LooseDisks(Node node) {
+    LooseDisks(Node node, Pool pool) {
+        this.pool = pool;
         this.node = node;
         this.table = node.database().looseDisks();
     }
@@ -55,6 +57,7 @@ final class LooseDisks {
     }
 
     void delete(String id) {
+        pool.forget(id);
         try {
             node.machine().deleteDisk(id);
             table.remove(id);

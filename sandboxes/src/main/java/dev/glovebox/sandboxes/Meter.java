@@ -26,9 +26,11 @@ public final class Meter {
 
     private final Node node;
     private final UsageTable table;
+    private final Sessions sessions;
     private Instant refreshed = Instant.EPOCH;
 
-    Meter(Node node) {
+    Meter(Node node, Sessions sessions) {
+        this.sessions = sessions;
         this.node = node;
         this.table = node.database().usage();
     }
@@ -80,6 +82,9 @@ public final class Meter {
                         used.running(),
                         used.cpuMillis(),
                         used.idlePercent(),
+                        sessions.find(id)
+                                .map(live -> live.agent().sleep().takeDozed())
+                                .orElse(Duration.ZERO),
                         new Traffic(used.ingress(), used.egress()),
                         now)));
     }
@@ -93,6 +98,9 @@ public final class Meter {
 
     private void readSessions(@Nullable Project project) {
         node.database().sessions().running(project).stream()
+                .filter(id -> sessions.find(id)
+                        .filter(live -> live.presence().isPaused())
+                        .isEmpty())
                 .gather(Gatherers.windowFixed(BATCH))
                 .forEach(this::read);
     }

@@ -22,6 +22,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -67,7 +68,7 @@ final class Networks {
     String open(Sandbox sandbox, LiveSession live, CertificateAuthority authority)
             throws MachineException, IOException {
         try {
-            live.agent().setBlocks(GuestTrust.blocks(authority.certificatePem(), gateway.authorities()));
+            trust(live.agent(), authority);
         } catch (GuestError e) {
             // The sandbox must start, or its owner could never mend it. Its TLS to brokered domains fails, which is
             // safe.
@@ -81,6 +82,31 @@ final class Networks {
     String inherit(Sandbox sandbox, LiveSession live, CertificateAuthority authority) throws MachineException {
         attach(sandbox, live, authority);
         return key.seal(live.session().id(), authority.withKey());
+    }
+
+    void trust(Agent agent, CertificateAuthority authority) throws IOException {
+        agent.setBlocks(GuestTrust.blocks(authority.certificatePem(), gateway.authorities()));
+    }
+
+    /** For a guest that has no owner: it lets nothing through. */
+    DeadEnd openDeadEnd(String guestId, CertificateAuthority authority) throws MachineException {
+        DeadEnd.Handover owner = new DeadEnd.Handover();
+        return new DeadEnd(
+                attach(
+                        guestId,
+                        new Permissions(NetworkPolicy.DENY_ALL, NetworkPolicy.DENY_ALL, List.of()),
+                        authority,
+                        owner),
+                owner);
+    }
+
+    /** Returns the authority sealed. Nothing passes until the next {@link #update}. */
+    String takeOver(Sandbox sandbox, LiveSession live, Spare spare) {
+        Attachment attachment = new Attachment(sandbox, live);
+        spare.link().owner().passTo(attachment);
+        attachment.use(spare.link().network());
+        attachments.put(live.session().id(), attachment);
+        return key.seal(live.session().id(), spare.authority().withKey());
     }
 
     CertificateAuthority authorityOf(String sessionId) {
@@ -199,6 +225,10 @@ final class Networks {
             this.trail = live.trail();
             this.presence = live.presence();
             this.policy = policies.of(sandbox);
+        }
+
+        synchronized void use(SandboxNetwork opened) {
+            network = opened;
         }
 
         synchronized void connect(CertificateAuthority authority) throws MachineException {

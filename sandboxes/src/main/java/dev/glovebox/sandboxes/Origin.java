@@ -11,17 +11,23 @@ import org.jspecify.annotations.Nullable;
  *
  * @param diskId null for an empty one
  * @param snapshotId if that disk is a snapshot's
+ * @param spare if a guest has booted from it already
  */
 record Origin(
         Base base,
         @Nullable String diskId,
         @Nullable String snapshotId,
-        @Nullable Memory memory) {
+        @Nullable Memory memory,
+        @Nullable Spare spare) {
     /** A capture of a running sandbox, which has its disks too. */
     record Memory(String captureId, String sourceName, Secret agentKey, CertificateAuthority authority) {}
 
     Origin(Base base, @Nullable String diskId, @Nullable String snapshotId) {
-        this(base, diskId, snapshotId, null);
+        this(base, diskId, snapshotId, null, null);
+    }
+
+    Origin with(Spare booted) {
+        return new Origin(base, diskId, snapshotId, null, booted);
     }
 
     static Origin of(Snapshot snapshot) {

@@ -62,7 +62,8 @@ final class Pauses {
                 sandbox.base(),
                 null,
                 null,
-                new Origin.Memory(captureId, sandbox.name(), session.agentKey(), networks.authorityOf(session.id())));
+                new Origin.Memory(captureId, sandbox.name(), session.agentKey(), networks.authorityOf(session.id())),
+                null);
     }
 
     void pause(LiveSession live) {
@@ -88,6 +89,7 @@ final class Pauses {
         try {
 
             node.database().usage().skip(id, node.clock().instant());
+            var _ = live.agent().sleep().takeDozed();
             problem = node.machine().wake(id);
         } catch (MachineException e) {
             throw isPaused(id) ? ApiException.of("wake sandbox '" + sandbox.name() + "'", e) : stuck(live, e);

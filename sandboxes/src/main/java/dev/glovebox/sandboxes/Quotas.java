@@ -3,7 +3,7 @@ package dev.glovebox.sandboxes;
 import dev.glovebox.machine.DataSize;
 import dev.glovebox.store.Plan;
 import dev.glovebox.store.Project;
-import dev.glovebox.store.Sandbox;
+import dev.glovebox.store.SandboxSettings;
 import dev.glovebox.store.Usage;
 import java.time.Duration;
 import java.time.LocalDate;
@@ -41,11 +41,11 @@ public final class Quotas {
     }
 
     /** For the transaction that records a new session, so that two cannot take the last place. */
-    void admit(Sandbox sandbox) {
-        Project project = sandbox.project().principal();
+    void admit(Project owner, SandboxSettings settings) {
+        Project project = owner.principal();
         Plan plan = plan(project);
-        check(plan, Plan.Limit.VCPUS, () -> sandbox.settings().vcpus());
-        check(plan, Plan.Limit.SESSION, () -> sandbox.settings().timeoutMillis());
+        check(plan, Plan.Limit.VCPUS, settings::vcpus);
+        check(plan, Plan.Limit.SESSION, settings::timeoutMillis);
         check(plan, Plan.Limit.SANDBOXES, () -> node.database().sessions().countUnfinished(project) + 1);
         admitDisk(project);
     }

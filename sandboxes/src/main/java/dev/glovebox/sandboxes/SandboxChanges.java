@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.glovebox.gateway.policy.NetworkPolicy;
 import dev.glovebox.machine.GuestSpec;
+import dev.glovebox.machine.Image;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.sandboxes.audit.AuditTrail;
 import dev.glovebox.store.Database;
@@ -21,6 +22,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicReference;
@@ -41,6 +43,8 @@ final class SandboxChanges {
     private final Snapshots snapshots;
     private final CustomImages images;
     private final Drives drives;
+    private final Pool pool;
+    private final Quotas quotas;
 
     SandboxChanges(
             Node node,
@@ -49,7 +53,11 @@ final class SandboxChanges {
             Policies policies,
             Snapshots snapshots,
             CustomImages images,
-            Drives drives) {
+            Drives drives,
+            Pool pool,
+            Quotas quotas) {
+        this.pool = pool;
+        this.quotas = quotas;
         this.node = node;
         this.database = node.database();
         this.lifecycle = lifecycle;
@@ -60,21 +68,28 @@ final class SandboxChanges {
         this.drives = drives;
     }
 
-    Sandbox create(Project project, NewSandbox request) {
+    Sandbox create(Project project, NewSandbox request, @Nullable CommandRequest first) {
         SandboxSettings settings = settingsFor(project, request);
         String name = nameFor(project, request);
         if (request.snapshotId() != null) {
-            return create(project, name, settings, Origin.of(snapshots.use(project, request.snapshotId())), null);
+            return create(
+                    project, name, settings, Origin.of(snapshots.use(project, request.snapshotId())), null, first);
         }
         try {
-            return create(project, name, settings, images.resolve(project, request.image(), false), request.source());
+            return create(
+                    project, name, settings, images.resolve(project, request.image(), false), request.source(), first);
         } catch (ApiException e) {
             // The image was unpacked before the server's isolation changed, or has just been replaced.
             if (e.getCause() instanceof MachineException cause
                     && (cause.kind() == MachineException.Kind.OTHER_KERNEL
                             || cause.kind() == MachineException.Kind.NO_DISK)) {
                 return create(
-                        project, name, settings, images.resolve(project, request.image(), true), request.source());
+                        project,
+                        name,
+                        settings,
+                        images.resolve(project, request.image(), true),
+                        request.source(),
+                        first);
             }
             throw e;
         }
@@ -96,7 +111,7 @@ final class SandboxChanges {
                 turns.acquireUninterruptibly();
                 try {
                     if (failure.get() == null) {
-                        made.put(each.getKey(), create(project, each.getKey(), each.getValue(), origin, null));
+                        made.put(each.getKey(), create(project, each.getKey(), each.getValue(), origin, null, null));
                     }
                 } catch (RuntimeException e) {
                     failure.compareAndSet(null, e);
@@ -141,32 +156,70 @@ final class SandboxChanges {
     }
 
     private Sandbox create(
-            Project project, String name, SandboxSettings settings, Origin origin, @Nullable Source source) {
+            Project project,
+            String name,
+            SandboxSettings settings,
+            Origin origin,
+            @Nullable Source source,
+            @Nullable CommandRequest first) {
         try (var _ = lifecycle.lock(project, name)) {
             requireFree(project, name);
+            Spare spare = spareFor(project, settings, origin, first);
             Instant now = node.clock().instant();
-            lifecycle.boot(
-                    new Sandbox(
-                            Ids.next("box", now),
-                            project,
-                            name,
-                            origin.base(),
-                            origin.snapshotId(),
-                            settings,
-                            false,
-                            Ids.next("sbx", now),
-                            Status.PENDING,
-                            now,
-                            now,
-                            now,
-                            Duration.ZERO,
-                            Duration.ZERO,
-                            Traffic.NONE),
-                    origin,
-                    source);
+            try {
+                lifecycle.boot(
+                        new Sandbox(
+                                spare == null
+                                        ? Ids.next("box", now)
+                                        : spare.names().sandboxId(),
+                                project,
+                                name,
+                                origin.base(),
+                                origin.snapshotId(),
+                                settings,
+                                false,
+                                spare == null
+                                        ? Ids.next("sbx", now)
+                                        : spare.names().sessionId(),
+                                Status.PENDING,
+                                now,
+                                now,
+                                now,
+                                Duration.ZERO,
+                                Duration.ZERO,
+                                Traffic.NONE),
+                        spare == null ? origin : origin.with(spare),
+                        source);
+            } catch (RuntimeException e) {
+                Optional.ofNullable(spare).ifPresent(pool::discard);
+                throw e;
+            }
             Sandbox created = find(project, name);
             recordNetwork(created, true, Previews.NONE);
             return created;
+        }
+    }
+
+    private @Nullable Spare spareFor(
+            Project project, SandboxSettings settings, Origin origin, @Nullable CommandRequest first) {
+        if (!pool.isOn()
+                || origin.memory() != null
+                || !settings.storage().mounts().isEmpty()) {
+            return null;
+        }
+        // So that a project which is over its plan cannot drain the pool.
+        quotas.admit(project, settings);
+        try {
+            Image image = sessions.imageOf(origin.base());
+            return pool.take(new Spare.Kind(
+                    image,
+                    origin.diskId(),
+                    settings.vcpus(),
+                    settings.memoryMegabytes(),
+                    first == null ? null : Invocation.of(first, image, origin.base(), settings)));
+        } catch (MachineException _) {
+            // The boot says why.
+            return null;
         }
     }
 

@@ -90,6 +90,7 @@ public final class Sandboxes {
     private final Meter meter;
     private final Pauses pauses;
     private final Quotas quotas;
+    private final Pool pool;
     private final PreviewRoutes previews = new PreviewRoutes();
 
     /** Adopts or clears away whatever an earlier server left. */
@@ -118,25 +119,30 @@ public final class Sandboxes {
         this.identities = new IdentityTokens(database, key, clock);
         this.networks = new Networks(node, gateway, policies, key, identities);
         ImagePreparation builtIn = new ImagePreparation(machine);
-        LooseDisks disks = new LooseDisks(node);
-        this.sessions = new Sessions(node, networks, previews);
+        this.pool = new Pool(node, new Spares(node, networks));
+        LooseDisks disks = new LooseDisks(node, pool);
+        this.sessions = new Sessions(node, networks, previews, builtIn);
         this.quotas = new Quotas(node);
         this.workshop = new Workshop(node, networks, builtIn, quotas);
         this.snapshots = new Snapshots(node, disks);
         this.archives = new SnapshotArchives(node, snapshots, workshop, builtIn, disks);
         this.images = new CustomImages(node, storage, builtIn, workshop, disks);
         this.drives = new Drives(node, storage.maxDriveSize(), disks, sessions::find);
-        this.meter = new Meter(node);
+        this.meter = new Meter(node, sessions);
 
         Boot boot = new Boot(node, networks, drives);
         this.pauses = new Pauses(node, networks, boot, meter);
         this.lifecycle = new Lifecycle(node, sessions, snapshots, boot, pauses, meter, quotas);
-        this.changes = new SandboxChanges(node, lifecycle, sessions, policies, snapshots, images, drives);
+        this.changes = new SandboxChanges(node, lifecycle, sessions, policies, snapshots, images, drives, pool, quotas);
         disks.recover();
         new Recovery(node, lifecycle, networks, sessions, snapshots).run();
         meter.start();
+        new Dozes(node, sessions, networks).start();
+        int vcpus = Math.min(DEFAULT_VCPUS, limits.guest().vcpus());
+        pool.start(() -> images.builtInDefault()
+                .map(image -> new Spare.Kind(image, null, vcpus, vcpus * GuestLimits.MEGABYTES_PER_VCPU, null)));
         new Idleness(node, sessions, lifecycle, networks, pauses).start();
-        List.<Runnable>of(node.trails()::sweep, snapshots::expire, images::sweep)
+        List.<Runnable>of(node.trails()::sweep, snapshots::expire, images::sweep, builtIn::refreshAll)
                 .forEach(sweep -> node.timers().every(SWEEP_PERIOD, sweep));
     }
 
@@ -158,6 +164,10 @@ public final class Sandboxes {
 
     public Meter meter() {
         return meter;
+    }
+
+    public Pool pool() {
+        return pool;
     }
 
     public Quotas quotas() {
@@ -198,7 +208,15 @@ public final class Sandboxes {
     }
 
     public View create(Project project, NewSandbox request) {
-        return withSession(changes.create(project, request));
+        return create(project, request, null);
+    }
+
+    /**
+     * @param first the command that the caller will start before any other. In a pooled sandbox it may have been running
+     *     since before this call, with no network, until it printed {@link CommandRequest#LOADED}
+     */
+    public View create(Project project, NewSandbox request, @Nullable CommandRequest first) {
+        return withSession(changes.create(project, request, first));
     }
 
     /** As it is once any stop that has begun has saved its files. */
@@ -389,6 +407,14 @@ public final class Sandboxes {
         }
     }
 
+    /** For one that has no drive to write out. It is cut off at once, and its commands get a moment to end. */
+    public View deleteSoon(Project project, String name) {
+        try (var _ = lifecycle.lock(project, name)) {
+            lifecycle.deleteSoon(get(project, name).sandbox());
+            return get(project, name);
+        }
+    }
+
     public Commands commands(View view) {
         return new Commands(node, view, lifecycle.live(view.session().id()), () -> running(view));
     }
@@ -417,6 +443,7 @@ public final class Sandboxes {
     /** Refuses new sessions, and either stops the others, saving the persistent ones, or leaves them to the next server. */
     public void shutDown(boolean keepRunning) {
         workshop.close();
+        pool.close();
         if (keepRunning) {
             sessions.refuseNew();
         } else {

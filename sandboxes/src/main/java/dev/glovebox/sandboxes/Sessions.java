@@ -21,9 +21,11 @@ final class Sessions {
     private final PreviewRoutes previews;
     private final Map<String, LiveSession> byId = new ConcurrentHashMap<>();
     private final Node node;
+    private final ImagePreparation images;
     private volatile boolean shuttingDown;
 
-    Sessions(Node node, Networks networks, PreviewRoutes previews) {
+    Sessions(Node node, Networks networks, PreviewRoutes previews, ImagePreparation images) {
+        this.images = images;
         this.node = node;
         this.networks = networks;
         this.previews = previews;
@@ -36,9 +38,15 @@ final class Sessions {
     /** @param onDefiance stops it, when its guest does not do as it is told */
     LiveSession register(Session session, Base base, Consumer<Notice> onDefiance, Runnable wake)
             throws MachineException {
-        Image built = node.machine().describeImage(base.imageId());
+        LiveSession live = new LiveSession(node, session, imageOf(base), onDefiance, wake);
+        byId.put(session.id(), live);
+        return live;
+    }
+
+    Image imageOf(Base base) throws MachineException {
+        Image built = images.describe(base.imageId());
         Profile profile = base.profile();
-        Image image = profile == null
+        return profile == null
                 ? built
                 : new Image(
                         built.id(),
@@ -48,9 +56,6 @@ final class Sessions {
                         profile.home(),
                         profile.directory(),
                         profile.environment().getOrDefault("PATH", built.path()));
-        LiveSession live = new LiveSession(node, session, image, onDefiance, wake);
-        byId.put(session.id(), live);
-        return live;
     }
 
     /** Applies what can change in a running session. */

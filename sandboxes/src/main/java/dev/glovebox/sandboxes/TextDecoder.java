@@ -1,5 +1,6 @@
 package dev.glovebox.sandboxes;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.nio.ByteBuffer;
@@ -23,6 +24,15 @@ public final class TextDecoder {
         decoder.decode(bytes, text, false);
         held.clear().put(bytes).flip();
         return text.flip().toString();
+    }
+
+    /** Whether the chunk is ASCII, with nothing held back before it, so that it needs no decoding. */
+    public boolean changesNothingIn(ByteBuffer chunk) {
+        // The JVM does this with vector instructions.
+        return !held.hasRemaining()
+                && new String(chunk.array(), chunk.arrayOffset() + chunk.position(), chunk.remaining(), US_ASCII)
+                                .indexOf('\uFFFD')
+                        < 0;
     }
 
     public String finish() {

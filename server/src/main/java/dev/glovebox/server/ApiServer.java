@@ -34,6 +34,7 @@ public final class ApiServer {
     private static final Duration IDLE_TIMEOUT = Duration.ofMinutes(2);
     private static final int MAX_CONNECTIONS = 8192;
     private static final int ACCEPT_QUEUE = 1024;
+    private static final int INPUT_BUFFER_BYTES = 64 * 1024;
 
     private final Javalin javalin;
     private final Throttle throttle;
@@ -69,7 +70,7 @@ public final class ApiServer {
             config.jetty.modifyServletContextHandler(
                     handler -> handler.insertHandler(new PreviewHandler(sandboxes, previews)));
             Router router = new Router(config.routes, tokens, throttle, sandboxes.quotas(), site.region());
-            Metrics metrics = new Metrics(sandboxes.meter());
+            Metrics metrics = new Metrics(sandboxes.meter(), sandboxes.pool());
             RequestLog.install(config, metrics, site.logsRequests());
             metrics.register(router);
             registerPublic(router, sandboxes);
@@ -170,7 +171,9 @@ public final class ApiServer {
             // Redirected clients name Vercel in their Host header.
             http.addCustomizer(new SecureRequestCustomizer(false));
         }
-        ServerConnector connector = new ServerConnector(server, tls, new HttpConnectionFactory(http));
+        HttpConnectionFactory plain = new HttpConnectionFactory(http);
+        plain.setInputBufferSize(INPUT_BUFFER_BYTES);
+        ServerConnector connector = new ServerConnector(server, tls, plain);
         connector.setHost(host);
         connector.setPort(port);
         connector.setIdleTimeout(IDLE_TIMEOUT.toMillis());

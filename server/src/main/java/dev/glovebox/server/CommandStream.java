@@ -1,10 +1,12 @@
 package dev.glovebox.server;
 
+import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.dataformat.cbor.databind.CBORMapper;
 import dev.glovebox.sandboxes.TextDecoder;
 import dev.glovebox.store.Command;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
@@ -57,7 +59,22 @@ abstract sealed class CommandStream {
 
         @Override
         void output(boolean isStderr, ByteBuffer bytes) throws IOException {
-            text(isStderr, (isStderr ? stderr : stdout).decode(bytes));
+            TextDecoder decoder = isStderr ? stderr : stdout;
+            if (!decoder.changesNothingIn(bytes)) {
+                text(isStderr, decoder.decode(bytes));
+                return;
+            }
+            // Whole, so that it goes out in one write.
+            ByteArrayOutputStream line = new ByteArrayOutputStream(bytes.remaining() * 9 / 8 + 64);
+            try (JsonGenerator json = JSON.createGenerator(line)) {
+                json.writeStartObject();
+                json.writeStringField("stream", isStderr ? "stderr" : "stdout");
+                json.writeFieldName("data");
+                json.writeUTF8String(bytes.array(), bytes.arrayOffset() + bytes.position(), bytes.remaining());
+                json.writeEndObject();
+                json.writeRaw('\n');
+            }
+            line.writeTo(out);
         }
 
         @Override

@@ -1,6 +1,7 @@
 package dev.glovebox.server;
 
 import dev.glovebox.sandboxes.Meter;
+import dev.glovebox.sandboxes.Pool;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.Usage;
 import io.javalin.http.HandlerType;
@@ -36,6 +37,7 @@ final class Metrics {
             new Counted("egress_bytes", "Bytes out of sandboxes.", Usage::egressBytes));
 
     private final Meter meter;
+    private final Pool pool;
     private final Histogram requests = Histogram.builder()
             .name("glovebox_http_request_duration_seconds")
             .help("Requests to the API.")
@@ -44,7 +46,8 @@ final class Metrics {
             .withoutExemplars()
             .build();
 
-    Metrics(Meter meter) {
+    Metrics(Meter meter, Pool pool) {
+        this.pool = pool;
         this.meter = meter;
     }
 
@@ -84,6 +87,7 @@ final class Metrics {
         if (only == null) {
             Runtime runtime = Runtime.getRuntime();
             all.add(requests.collect());
+            all.addAll(describe(pool.figures()));
             all.add(gauge(
                     "heap_bytes",
                     "The server's heap.",
@@ -94,6 +98,27 @@ final class Metrics {
                             runtime.maxMemory())));
         }
         return all;
+    }
+
+    private static List<MetricSnapshot> describe(Pool.Figures figures) {
+        CounterSnapshot.Builder counter = CounterSnapshot.builder()
+                .name("glovebox_pool_requests")
+                .help("New sandboxes that the pool could have served.");
+        Map.of("hit", figures.hits(), "miss", figures.misses())
+                .forEach((outcome, count) -> counter.dataPoint(CounterSnapshot.CounterDataPointSnapshot.builder()
+                        .labels(Labels.of("outcome", outcome))
+                        .value(count.doubleValue())
+                        .build()));
+        return List.of(
+                counter.build(),
+                gauge(
+                        "pool_sandboxes",
+                        "Booted sandboxes that wait for an owner.",
+                        Map.of(
+                                Labels.of("state", "ready"),
+                                figures.ready(),
+                                Labels.of("state", "missing"),
+                                figures.missing())));
     }
 
     private static MetricSnapshot gauge(String name, String help, Map<Labels, ? extends Number> values) {

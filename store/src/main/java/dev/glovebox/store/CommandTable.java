@@ -14,7 +14,7 @@ public final class CommandTable {
     }
 
     public void insert(Command command) {
-        database.change(handle -> handle.execute(
+        database.execute(
                 """
                 INSERT INTO commands (id, session_id, program, arguments, directory, with_stdin, timeout, started_at)
                 VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
@@ -25,7 +25,7 @@ public final class CommandTable {
                 command.directory(),
                 command.withStdin(),
                 command.timeout() == null ? null : command.timeout().toMillis(),
-                command.startedAt().toEpochMilli()));
+                command.startedAt().toEpochMilli());
     }
 
     public Optional<Command> find(String sessionId, String id) {
@@ -59,14 +59,12 @@ public final class CommandTable {
     }
 
     public void delete(String id) {
-        database.change(handle -> handle.execute("DELETE FROM commands WHERE id = ?", id));
+        database.execute("DELETE FROM commands WHERE id = ?", id);
     }
 
     private List<Command> select(String condition, Object... values) {
-        return database.query(
-                handle -> handle.select("SELECT * FROM commands WHERE session_id = ? AND " + condition, values)
-                        .map((row, _) -> read(row))
-                        .list());
+        return database.select(
+                (row, _) -> read(row), "SELECT * FROM commands WHERE session_id = ? AND " + condition, values);
     }
 
     private static Command read(ResultSet row) throws SQLException {

@@ -5,7 +5,11 @@ import java.nio.channels.FileChannel;
 import java.nio.channels.FileLock;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -27,10 +31,12 @@ public final class Database implements AutoCloseable {
     private static final int BUSY_MILLIS = 30_000;
 
     private final Handle handle;
+    private final Statements statements;
     private final ReentrantLock lock = new ReentrantLock();
 
     private Database(Handle handle) {
         this.handle = handle;
+        this.statements = new Statements(handle.getConnection());
     }
 
     public static Database open(Path directory) throws IOException {
@@ -103,6 +109,10 @@ public final class Database implements AutoCloseable {
         return new LooseDiskTable(this);
     }
 
+    public SpareTable spares() {
+        return new SpareTable(this);
+    }
+
     public SealedTable sealed() {
         return new SealedTable(this);
     }
@@ -161,12 +171,24 @@ public final class Database implements AutoCloseable {
     }
 
     <T> List<T> select(RowMapper<T> mapper, String sql, @Nullable Object... values) {
-        return query(connection -> connection.select(sql, values).map(mapper).list());
+        return query(_ -> statements.run(sql, values, statement -> {
+            try (ResultSet row = statement.executeQuery()) {
+                List<T> rows = new ArrayList<>();
+                while (row.next()) {
+                    rows.add(mapper.map(row, null));
+                }
+                return rows;
+            }
+        }));
+    }
+
+    <T> Optional<T> selectOne(RowMapper<T> mapper, String sql, @Nullable Object... values) {
+        return select(mapper, sql, values).stream().findFirst();
     }
 
     /** Returns how many rows it changed. */
     int execute(String sql, @Nullable Object... values) {
-        return query(connection -> connection.execute(sql, values));
+        return query(_ -> statements.run(sql, values, PreparedStatement::executeUpdate));
     }
 
     <T> T query(Function<Handle, T> query) {

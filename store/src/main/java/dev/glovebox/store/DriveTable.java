@@ -26,7 +26,7 @@ public final class DriveTable {
 
     public void insert(Drive drive) {
         long now = drive.createdAt().toEpochMilli();
-        database.change(handle -> handle.execute(
+        database.execute(
                 "INSERT INTO drives (id, team, project, name, max_bytes, written, parent_id, root_id, created_at, updated_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 drive.id(),
                 drive.project().team(),
@@ -37,7 +37,7 @@ public final class DriveTable {
                 drive.parentId(),
                 drive.rootId(),
                 now,
-                now));
+                now);
     }
 
     public Optional<Drive> find(Project project, String nameOrId) {
@@ -71,11 +71,11 @@ public final class DriveTable {
     }
 
     public void attach(String id, String sessionId, Instant now) {
-        database.change(handle -> handle.execute(
+        database.execute(
                 "UPDATE drives SET session_id = ?, written = TRUE, updated_at = ? WHERE id = ?",
                 sessionId,
                 now.toEpochMilli(),
-                id));
+                id);
     }
 
     public boolean anyWrittenBy(String sessionId) {
@@ -86,14 +86,14 @@ public final class DriveTable {
     }
 
     public void detachAll(String sessionId, Instant now) {
-        database.change(handle -> handle.execute(
+        database.execute(
                 "UPDATE drives SET session_id = NULL, updated_at = ? WHERE session_id = ?",
                 now.toEpochMilli(),
-                sessionId));
+                sessionId);
     }
 
     public void delete(String id) {
-        database.change(handle -> handle.execute("DELETE FROM drives WHERE id = ?", id));
+        database.execute("DELETE FROM drives WHERE id = ?", id);
     }
 
     private List<Drive> select(Project project, String rest, Map<String, String> bindings) {

@@ -14,7 +14,7 @@ public final class ImageTable {
     public void put(CustomImage image) {
         database.atomically(() -> {
             delete(image);
-            database.change(handle -> handle.execute(
+            database.execute(
                     "INSERT INTO images (team, project, reference, digest, disk_id, base, imported, checked_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                     image.project().team(),
                     image.project().name(),
@@ -23,7 +23,7 @@ public final class ImageTable {
                     image.diskId(),
                     Columns.json(image.base()),
                     image.imported(),
-                    image.checkedAt().toEpochMilli()));
+                    image.checkedAt().toEpochMilli());
         });
     }
 
@@ -41,11 +41,11 @@ public final class ImageTable {
     }
 
     public void delete(CustomImage image) {
-        database.change(handle -> handle.execute(
+        database.execute(
                 "DELETE FROM images WHERE team = ? AND project = ? AND reference = ?",
                 image.project().team(),
                 image.project().name(),
-                image.reference()));
+                image.reference());
     }
 
     private List<CustomImage> select(String condition, Object... values) {

@@ -13,14 +13,14 @@ public final class KeptTrailTable {
     }
 
     public void insert(String sandboxId, Project project, String name, long bytes, Instant now) {
-        database.change(handle -> handle.execute(
+        database.execute(
                 "INSERT INTO kept_trails (sandbox_id, team, project, name, bytes, deleted_at) VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
                 sandboxId,
                 project.team(),
                 project.name(),
                 name,
                 bytes,
-                now.toEpochMilli()));
+                now.toEpochMilli());
     }
 
     /** The id of the last sandbox that had the name. */
@@ -46,7 +46,7 @@ public final class KeptTrailTable {
     }
 
     public void delete(List<String> sandboxIds) {
-        database.atomically(() -> sandboxIds.forEach(
-                id -> database.change(handle -> handle.execute("DELETE FROM kept_trails WHERE sandbox_id = ?", id))));
+        database.atomically(
+                () -> sandboxIds.forEach(id -> database.execute("DELETE FROM kept_trails WHERE sandbox_id = ?", id)));
     }
 }

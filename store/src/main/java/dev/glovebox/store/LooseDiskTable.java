@@ -11,11 +11,11 @@ public final class LooseDiskTable {
     }
 
     public void add(String id) {
-        database.change(handle -> handle.execute("INSERT INTO loose_disks (id) VALUES (?) ON CONFLICT DO NOTHING", id));
+        database.execute("INSERT INTO loose_disks (id) VALUES (?) ON CONFLICT DO NOTHING", id);
     }
 
     public void remove(String id) {
-        database.change(handle -> handle.execute("DELETE FROM loose_disks WHERE id = ?", id));
+        database.execute("DELETE FROM loose_disks WHERE id = ?", id);
     }
 
     public List<String> all() {

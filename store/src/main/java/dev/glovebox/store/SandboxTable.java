@@ -37,7 +37,7 @@ public final class SandboxTable {
 
     public void insert(Sandbox sandbox) {
         long now = sandbox.createdAt().toEpochMilli();
-        database.change(handle -> handle.execute(
+        database.execute(
                 """
                 INSERT INTO sandboxes (id, team, project, name, image, image_id, directory, settings, session_id, status,
                     created_at, updated_at, status_updated_at, profile, current_snapshot_id)
@@ -56,7 +56,7 @@ public final class SandboxTable {
                 now,
                 now,
                 Columns.jsonOrNull(sandbox.base().profile()),
-                sandbox.currentSnapshotId()));
+                sandbox.currentSnapshotId());
     }
 
     /** Finds one that is being deleted too, because it still holds the name. */
@@ -73,9 +73,7 @@ public final class SandboxTable {
     }
 
     public List<Sandbox> beingDeleted() {
-        return database.query(handle -> handle.select("SELECT * FROM sandboxes WHERE deleting")
-                .map((row, _) -> read(row))
-                .list());
+        return database.select((row, _) -> read(row), "SELECT * FROM sandboxes WHERE deleting");
     }
 
     public Page<Sandbox> list(Project project, Filter filter, Order order, Page.Request request) {
@@ -115,45 +113,43 @@ public final class SandboxTable {
     }
 
     public void setSettings(String id, SandboxSettings settings, Instant now) {
-        database.change(handle -> handle.execute(
+        database.execute(
                 "UPDATE sandboxes SET settings = ?, updated_at = ? WHERE id = ?",
                 Columns.json(settings),
                 now.toEpochMilli(),
-                id));
+                id);
     }
 
     public void setStatus(String id, String sessionId, Status status, boolean hasFiles, Instant now) {
-        database.change(handle -> handle.execute(
+        database.execute(
                 "UPDATE sandboxes SET session_id = ?, status = ?, has_files = ?, updated_at = ?, status_updated_at = ? WHERE id = ?",
                 sessionId,
                 status.name(),
                 hasFiles,
                 now.toEpochMilli(),
                 now.toEpochMilli(),
-                id));
+                id);
     }
 
     public void setBase(String id, Base base) {
-        database.change(handle -> handle.execute(
+        database.execute(
                 "UPDATE sandboxes SET image = ?, image_id = ?, directory = ?, profile = ? WHERE id = ?",
                 base.reference(),
                 base.imageId(),
                 base.directory(),
                 Columns.jsonOrNull(base.profile()),
-                id));
+                id);
     }
 
     public void setCurrentSnapshot(String id, String snapshotId) {
-        database.change(
-                handle -> handle.execute("UPDATE sandboxes SET current_snapshot_id = ? WHERE id = ?", snapshotId, id));
+        database.execute("UPDATE sandboxes SET current_snapshot_id = ? WHERE id = ?", snapshotId, id);
     }
 
     /** Those from before there were snapshots. */
     public List<Sandbox> stoppedWithFiles() {
-        return database.query(handle -> handle.select(
-                        "SELECT * FROM sandboxes WHERE has_files AND status IN ('STOPPED', 'FAILED') AND NOT deleting")
-                .map((row, _) -> read(row))
-                .list());
+        return database.select(
+                (row, _) -> read(row),
+                "SELECT * FROM sandboxes WHERE has_files AND status IN ('STOPPED', 'FAILED') AND NOT deleting");
     }
 
     public boolean isBeingDeleted(String id) {
@@ -161,17 +157,16 @@ public final class SandboxTable {
     }
 
     public void markDeleting(String id) {
-        database.change(handle -> handle.execute("UPDATE sandboxes SET deleting = TRUE WHERE id = ?", id));
+        database.execute("UPDATE sandboxes SET deleting = TRUE WHERE id = ?", id);
     }
 
     /** Takes its sessions and their commands with it. */
     public void delete(String id) {
-        database.change(handle -> handle.execute("DELETE FROM sandboxes WHERE id = ?", id));
+        database.execute("DELETE FROM sandboxes WHERE id = ?", id);
     }
 
     private Optional<Sandbox> one(String sql, Object... values) {
-        return database.query(
-                handle -> handle.select(sql, values).map((row, _) -> read(row)).findOne());
+        return database.selectOne((row, _) -> read(row), sql, values);
     }
 
     private static Sandbox read(ResultSet row) throws SQLException {

@@ -21,10 +21,10 @@ public final class SealedTable {
     }
 
     public void setProjectNetwork(Project project, String sealed) {
-        database.change(handle -> handle.execute("""
+        database.execute("""
                 INSERT INTO project_networks (team, project, settings, revision)
                 VALUES (?, ?, ?, (SELECT coalesce(max(revision), 0) + 1 FROM project_networks))
-                ON CONFLICT (team, project) DO UPDATE SET settings = excluded.settings, revision = excluded.revision""", project.team(), project.name(), sealed));
+                ON CONFLICT (team, project) DO UPDATE SET settings = excluded.settings, revision = excluded.revision""", project.team(), project.name(), sealed);
     }
 
     public List<Project> projects() {
@@ -48,9 +48,9 @@ public final class SealedTable {
     }
 
     public void setServerKey(String name, String sealed) {
-        database.change(handle -> handle.execute(
+        database.execute(
                 "INSERT INTO server_keys (name, sealed) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET sealed = excluded.sealed",
                 name,
-                sealed));
+                sealed);
     }
 }

@@ -21,7 +21,7 @@ public final class SessionTable {
     public void insert(
             String id, Sandbox sandbox, @Nullable String sourceSnapshotId, String node, Secret agentKey, Instant now) {
         SandboxSettings settings = sandbox.settings();
-        database.change(handle -> handle.execute(
+        database.execute(
                 """
                 INSERT INTO sessions (id, sandbox_id, team, project, node, status, vcpus, memory_megabytes, timeout, agent_key,
                     created_at, updated_at, source_snapshot_id, storage)
@@ -38,20 +38,20 @@ public final class SessionTable {
                 now.toEpochMilli(),
                 now.toEpochMilli(),
                 sourceSnapshotId,
-                Columns.json(settings.storage())));
+                Columns.json(settings.storage()));
     }
 
     public Optional<Session> find(String id) {
-        return database.query(handle -> handle.select("SELECT * FROM sessions WHERE id = ?", id)
-                .map((row, _) -> read(row))
-                .findOne());
+        return database.selectOne((row, _) -> read(row), "SELECT * FROM sessions WHERE id = ?", id);
+    }
+
+    public boolean isRunning(String id) {
+        return find(id).filter(session -> session.status() == Status.RUNNING).isPresent();
     }
 
     public List<Session> unfinished(String node) {
-        return database.query(
-                handle -> handle.select("SELECT * FROM sessions WHERE node = ? AND stopped_at IS NULL", node)
-                        .map((row, _) -> read(row))
-                        .list());
+        return database.select(
+                (row, _) -> read(row), "SELECT * FROM sessions WHERE node = ? AND stopped_at IS NULL", node);
     }
 
     /** @param project null for all; otherwise its workers' are included */
@@ -71,7 +71,7 @@ public final class SessionTable {
     public int countUnfinished(Project project) {
         return database.select(
                         (row, _) -> row.getInt(1),
-                        "SELECT count(*) FROM sessions WHERE team = ? AND project IN (?, ?) AND stopped_at IS NULL",
+                        "SELECT count(*) FROM sessions WHERE team = ? AND project IN (?, ?) AND stopped_at IS NULL AND sandbox_id NOT IN (SELECT id FROM sandboxes WHERE deleting)",
                         project.team(),
                         project.name(),
                         project.annex().name())
@@ -150,7 +150,7 @@ public final class SessionTable {
     }
 
     public void delete(String id) {
-        database.change(handle -> handle.execute("DELETE FROM sessions WHERE id = ?", id));
+        database.execute("DELETE FROM sessions WHERE id = ?", id);
     }
 
     private void update(String id, Instant now, String assignments, Map<String, ? extends @Nullable Object> values) {

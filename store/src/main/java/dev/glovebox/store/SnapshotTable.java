@@ -17,7 +17,7 @@ public final class SnapshotTable {
 
     public void insert(Snapshot snapshot) {
         long now = snapshot.createdAt().toEpochMilli();
-        database.change(handle -> handle.execute(
+        database.execute(
                 """
                 INSERT INTO snapshots (id, team, project, sandbox_id, session_id, parent_id, base, manual, bytes, lifetime, created_at, updated_at, last_used_at)
                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
@@ -33,7 +33,7 @@ public final class SnapshotTable {
                 snapshot.lifetime() == null ? null : snapshot.lifetime().toMillis(),
                 now,
                 now,
-                now));
+                now);
     }
 
     public Optional<Snapshot> find(String id) {
@@ -79,36 +79,33 @@ public final class SnapshotTable {
     }
 
     public void setLifetime(String id, @Nullable Duration lifetime, Instant now) {
-        database.change(handle -> handle.execute(
+        database.execute(
                 "UPDATE snapshots SET lifetime = ?, updated_at = ? WHERE id = ?",
                 lifetime == null ? null : lifetime.toMillis(),
                 now.toEpochMilli(),
-                id));
+                id);
     }
 
     /** Gives a lifetime, from now, to those of the sandbox that had none only because they were current. */
     public void startAgeing(String sandboxId, Duration lifetime, Instant now) {
-        database.change(handle -> handle.execute("""
+        database.execute("""
                 UPDATE snapshots SET lifetime = ?, last_used_at = ? WHERE sandbox_id = ? AND lifetime IS NULL
-                AND NOT EXISTS (SELECT 1 FROM sandboxes WHERE current_snapshot_id = snapshots.id AND id = snapshots.sandbox_id)""", lifetime.toMillis(), now.toEpochMilli(), sandboxId));
+                AND NOT EXISTS (SELECT 1 FROM sandboxes WHERE current_snapshot_id = snapshots.id AND id = snapshots.sandbox_id)""", lifetime.toMillis(), now.toEpochMilli(), sandboxId);
     }
 
     public void markUsed(String id, Instant now) {
-        database.change(
-                handle -> handle.execute("UPDATE snapshots SET last_used_at = ? WHERE id = ?", now.toEpochMilli(), id));
+        database.execute("UPDATE snapshots SET last_used_at = ? WHERE id = ?", now.toEpochMilli(), id);
     }
 
     public void markDeleted(String id, Instant now) {
-        database.change(handle -> handle.execute(
+        database.execute(
                 "UPDATE snapshots SET deleted = TRUE, updated_at = ? WHERE id = ? AND NOT deleted",
                 now.toEpochMilli(),
-                id));
+                id);
     }
 
     private List<Snapshot> select(String condition, Object... values) {
-        return database.query(handle -> handle.select("SELECT * FROM snapshots WHERE " + condition, values)
-                .map((row, _) -> read(row))
-                .list());
+        return database.select((row, _) -> read(row), "SELECT * FROM snapshots WHERE " + condition, values);
     }
 
     private static Snapshot read(ResultSet row) throws SQLException {

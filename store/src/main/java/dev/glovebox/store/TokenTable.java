@@ -14,7 +14,7 @@ public final class TokenTable {
     }
 
     public void insert(Token token) {
-        database.change(handle -> handle.execute(
+        database.execute(
                 "INSERT INTO tokens (id, team, project, label, scopes, created_at, expires_at, end_user) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 token.id(),
                 token.project().team(),
@@ -23,19 +23,15 @@ public final class TokenTable {
                 String.join(" ", token.scopes()),
                 token.createdAt().toEpochMilli(),
                 token.expiresAt() == null ? null : token.expiresAt().toEpochMilli(),
-                token.user()));
+                token.user());
     }
 
     public Optional<Token> find(String id) {
-        return database.query(handle -> handle.select("SELECT * FROM tokens WHERE id = ?", id)
-                .map((row, _) -> read(row))
-                .findOne());
+        return database.selectOne((row, _) -> read(row), "SELECT * FROM tokens WHERE id = ?", id);
     }
 
     public List<Token> all() {
-        return database.query(handle -> handle.select("SELECT * FROM tokens ORDER BY created_at, id")
-                .map((row, _) -> read(row))
-                .list());
+        return database.select((row, _) -> read(row), "SELECT * FROM tokens ORDER BY created_at, id");
     }
 
     /** Returns whether there is such a token. */

@@ -1,5 +1,6 @@
 package dev.glovebox.store;
 
+import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.ZoneOffset;
@@ -52,9 +53,16 @@ public final class UsageTable {
      *
      * @param running false if nobody knows when its guest ended, so that no more time is counted
      * @param idlePercent of one core, which is the runtime's own and is not counted
+     * @param dozed how much of the time since it was last counted its runtime did not idle
      */
     public void advance(
-            String sessionId, boolean running, long cpuMillis, int idlePercent, Traffic traffic, Instant now) {
+            String sessionId,
+            boolean running,
+            long cpuMillis,
+            int idlePercent,
+            Duration dozed,
+            Traffic traffic,
+            Instant now) {
         database.atomically(() -> database.select(
                         (row, _) -> new Counted(
                                 row.getLong("cpu"),
@@ -72,7 +80,7 @@ public final class UsageTable {
                     long egress = Math.max(0, traffic.egress() - had.egress());
                     long millis = running ? Math.max(0, now.toEpochMilli() - had.at()) : 0;
                     long used = Math.max(0, cpuMillis - had.overhead() - had.cpu());
-                    long cpu = Math.max(0, used - millis * idlePercent / 100);
+                    long cpu = Math.max(0, used - Math.max(0, millis - dozed.toMillis()) * idlePercent / 100);
                     database.execute(
                             "UPDATE sessions SET cpu = ?, overhead = ?, ingress = ingress + ?, egress = egress + ?, metered_at = ? WHERE id = ?",
                             had.cpu() + cpu,

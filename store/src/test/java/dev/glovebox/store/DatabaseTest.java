@@ -101,10 +101,10 @@ VALUES ('box_one', 'team', 'project', 'one', 'image', 'image-1', '/', ?, 'sbx_1'
             database.sandboxes().insert(sandbox("one"));
             database.sessions().insert("sbx_1", sandbox("one"), null, "node", new Secret(""), Instant.EPOCH);
             database.sessions().markRunning("sbx_1", "", Instant.EPOCH);
-            database.usage().advance("sbx_1", true, 972_000, 2, new Traffic(5, 7), end);
-            database.usage().advance("sbx_1", true, 972_000, 2, new Traffic(5, 7), end);
-            database.usage().advance("sbx_1", true, 10, 2, new Traffic(1, 1), end.minusSeconds(9));
-            database.usage().advance("sbx_1", false, 0, 0, Traffic.NONE, end.plusSeconds(999));
+            database.usage().advance("sbx_1", true, 972_000, 2, Duration.ZERO, new Traffic(5, 7), end);
+            database.usage().advance("sbx_1", true, 972_000, 2, Duration.ZERO, new Traffic(5, 7), end);
+            database.usage().advance("sbx_1", true, 10, 2, Duration.ZERO, new Traffic(1, 1), end.minusSeconds(9));
+            database.usage().advance("sbx_1", false, 0, 0, Duration.ZERO, Traffic.NONE, end.plusSeconds(999));
             database.sandboxes().delete("box_one");
             assertThat(database.usage().sum(PROJECT, LocalDate.EPOCH, LocalDate.EPOCH, Usage.Grouping.TAG, 9))
                     .containsExactly(new Usage(PROJECT, "é=\"$.x", 0.25, 2, 4, 0, 5, 7, 0, 0));

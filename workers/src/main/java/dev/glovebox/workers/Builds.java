@@ -150,9 +150,7 @@ public final class Builds {
                 "npm_config_fetch_retries", "1",
                 "npm_config_fetch_retry_mintimeout", "1000",
                 "NO_COLOR", "1");
-        if (launcher.node(sandbox, "build.mjs", environment, new byte[0], LONGEST_BUILD, log)
-                        .exitCode()
-                != 0) {
+        if (launcher.node(sandbox, "build.mjs", environment, LONGEST_BUILD, log).exitCode() != 0) {
             throw new Failure.Raised(Failure.of(Failure.Code.BUILD_FAILED, "the build failed:\n" + log.tail())
                     .noting(history
                             .audit(run)

@@ -30,6 +30,7 @@ import java.io.SequenceInputStream;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
@@ -41,6 +42,7 @@ final class Launcher {
     static final String TOOLS = "/vercel/.glovebox";
     static final String WORKER = "/vercel/worker";
 
+    private static final String LAUNCH = "launch.mjs";
     private static final int SMALL_BYTES = 256 * 1024;
     private static final double LONGEST_WAIT_SECONDS = 86_400;
     private static final int MAX_HEAD_BYTES = 64 * 1024;
@@ -65,6 +67,27 @@ final class Launcher {
 
     /** Its caller has a record from which the sandbox will be deleted. */
     Sandboxes.View boot(Run run, String name, @Nullable String snapshotId, NetworkPolicy policy, Duration limit) {
+        return boot(run, name, snapshotId, policy, limit, null);
+    }
+
+    /** The same for a request that is about to be launched, whose worker may then be loaded already. */
+    Sandboxes.View bootFor(Run run, String snapshotId, NetworkPolicy policy, Request request) {
+        return boot(
+                run,
+                run.id(),
+                snapshotId,
+                policy,
+                request.limit(),
+                command(LAUNCH, request.environment(), true, request.limit()));
+    }
+
+    private Sandboxes.View boot(
+            Run run,
+            String name,
+            @Nullable String snapshotId,
+            NetworkPolicy policy,
+            Duration limit,
+            @Nullable CommandRequest first) {
         Project project = run.project();
         int vcpus = snapshotId == null ? sandboxes.defaults(project).vcpus() : 1;
         SandboxSettings settings = SandboxSettings.plain(
@@ -77,7 +100,8 @@ final class Launcher {
         try {
             return sandboxes.create(
                     project.annex(),
-                    new NewSandbox(name, ImageName.UNIVERSAL.reference(), snapshotId, null, settings, policy));
+                    new NewSandbox(name, ImageName.UNIVERSAL.reference(), snapshotId, null, settings, policy),
+                    first);
         } catch (ApiException e) {
             throw Failure.raise(
                     switch (e.code()) {
@@ -91,25 +115,14 @@ final class Launcher {
 
     /** Runs one of our scripts. */
     Command.Outcome node(
-            Sandboxes.View sandbox,
-            String script,
-            Map<String, String> environment,
-            byte[] input,
-            Duration limit,
-            RunLog log)
+            Sandboxes.View sandbox, String script, Map<String, String> environment, Duration limit, RunLog log)
             throws IOException, InterruptedException {
-        Command.Outcome outcome = Programs.run(
-                sandboxes.commands(sandbox),
-                new CommandRequest(
-                        "node",
-                        List.of(TOOLS + "/" + script),
-                        WORKER,
-                        environment,
-                        false,
-                        input.length > 0,
-                        allowed(limit)),
-                input,
-                log);
+        return unlessCutShort(
+                Programs.run(sandboxes.commands(sandbox), command(script, environment, false, limit), new byte[0], log),
+                limit);
+    }
+
+    private Command.Outcome unlessCutShort(Command.Outcome outcome, Duration limit) {
         if (Programs.timedOut(outcome)) {
             throw Failure.raise(
                     Failure.Code.TIMEOUT,
@@ -130,21 +143,23 @@ final class Launcher {
     String launch(Sandboxes.View sandbox, Request request, RunLog log, List<Runnable> held)
             throws IOException, InterruptedException {
         String file = TOOLS + "/outcome-" + Ids.randomHex(16);
-        ObjectNode message = Json.object().put("file", file).put("maxBytes", request.maxBytes());
+        String tag = Ids.randomHex(16);
+        ObjectNode message = Json.object().put("file", file).put("tag", tag).put("maxBytes", request.maxBytes());
         if (request.key() != null) {
             message.put("key", request.key()).set("input", request.input());
         }
-        Command.Outcome outcome = node(
-                sandbox,
-                "launch.mjs",
-                request.environment(),
+        TaggedOutput output = new TaggedOutput(tag, log);
+        Optional<Command.Outcome> ended = Programs.follow(
+                sandboxes.commands(sandbox),
+                command(LAUNCH, request.environment(), true, request.limit()),
                 Json.MAPPER.writeValueAsBytes(message),
-                request.limit(),
-                log);
-        if (outcome.exitCode() != 0) {
-            throw crashed(outcome, log);
+                output);
+        if (ended.isPresent() && unlessCutShort(ended.get(), request.limit()).exitCode() != 0) {
+            throw crashed(ended.get(), log);
         }
-        try (InputStream in = new BufferedInputStream(sandboxes.files(sandbox).read("/", file))) {
+        try (InputStream in = ended.isEmpty()
+                ? new ByteArrayInputStream(output.outcome().orElseThrow().getBytes(UTF_8))
+                : new BufferedInputStream(sandboxes.files(sandbox).read("/", file))) {
             JsonNode error = Json.tree("the outcome", head(in), 100).path("error");
             if (error.isObject()) {
                 throw new Failure.Raised(failure(error, request));
@@ -158,7 +173,7 @@ final class Launcher {
                     Failure.Code.INVALID_OUTPUT,
                     "the result is not JSON, or is nested more than " + Json.MAX_DEPTH + " deep");
         } catch (ApiException e) {
-            throw e.code() == ErrorCode.FILE_NOT_FOUND ? crashed(outcome, log) : e;
+            throw e.code() == ErrorCode.FILE_NOT_FOUND ? crashed(ended.orElseThrow(), log) : e;
         }
     }
 
@@ -182,6 +197,11 @@ final class Launcher {
 
     private Duration allowed(Duration wanted) {
         return sandboxes.limits().cap(wanted);
+    }
+
+    private CommandRequest command(String script, Map<String, String> environment, boolean withStdin, Duration limit) {
+        return new CommandRequest(
+                "node", List.of(TOOLS + "/" + script), WORKER, environment, false, withStdin, allowed(limit));
     }
 
     private static String head(InputStream in) throws IOException {

@@ -14,6 +14,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.Optional;
 import java.util.function.Consumer;
 
 /** Runs a program in a sandbox to its end. */
@@ -22,10 +23,25 @@ final class Programs {
 
     private static final Duration PATIENCE = Duration.ofMinutes(1);
 
+    interface Listener {
+        void accept(boolean stderr, String text);
+
+        default boolean hasEnough() {
+            return false;
+        }
+    }
+
     private Programs() {}
 
     /** @param output gets stdout and stderr as one text, which ends with the limit that was met, if one was */
     static Command.Outcome run(Commands commands, CommandRequest request, byte[] input, Consumer<String> output)
+            throws IOException, InterruptedException {
+        return follow(commands, request, input, (_, text) -> output.accept(text))
+                .orElseThrow();
+    }
+
+    /** Empty if the listener had enough while the program still ran. */
+    static Optional<Command.Outcome> follow(Commands commands, CommandRequest request, byte[] input, Listener listener)
             throws IOException, InterruptedException {
         String id = commands.start(request).id();
         if (request.withStdin()) {
@@ -38,12 +54,16 @@ final class Programs {
                     !(event instanceof CommandReader.Finished);
                     event = reader.next(PATIENCE)) {
                 if (event instanceof CommandReader.Output(boolean stderr, ByteBuffer bytes)) {
-                    output.accept((stderr ? err : out).decode(bytes));
+                    listener.accept(stderr, (stderr ? err : out).decode(bytes));
+                }
+                if (listener.hasEnough()) {
+                    return Optional.empty();
                 }
             }
         }
-        output.accept(out.finish() + err.finish());
-        return requireNonNull(commands.get(id).outcome());
+        listener.accept(false, out.finish());
+        listener.accept(true, err.finish());
+        return Optional.of(requireNonNull(commands.get(id).outcome()));
     }
 
     static boolean timedOut(Command.Outcome outcome) {

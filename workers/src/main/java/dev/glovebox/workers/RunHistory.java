@@ -95,13 +95,8 @@ public final class RunHistory {
         Duration cpu = null;
         for (String name : run.kind() == Run.Kind.BUILD ? List.of(run.id() + FORK, run.id()) : List.of(run.id())) {
             try {
-                Sandboxes sandboxes = platform.sandboxes();
-                Duration used = sandboxes
-                        .stop(sandboxes.get(run.project().annex(), name))
-                        .sandbox()
-                        .totalCpu();
+                Duration used = delete(run, name, !deployed).sandbox().totalCpu();
                 cpu = cpu == null ? used : cpu.plus(used);
-                sandboxes.delete(run.project().annex(), name, !deployed);
             } catch (ApiException e) {
                 if (e.code() != ErrorCode.NOT_FOUND) {
                     throw e;
@@ -116,6 +111,17 @@ public final class RunHistory {
                 : new Run.Ending(platform.now(), cpu, failure.code().label(), failure.message());
         table.finish(run.id(), ending);
         return run.ended(ending);
+    }
+
+    /** Only a build's caller waits for it. */
+    private Sandboxes.View delete(Run run, String sandbox, boolean withSnapshots) {
+        Sandboxes sandboxes = platform.sandboxes();
+        Project annex = run.project().annex();
+        if (run.kind() != Run.Kind.BUILD) {
+            return sandboxes.deleteSoon(annex, sandbox);
+        }
+        sandboxes.stop(sandboxes.get(annex, sandbox));
+        return sandboxes.delete(annex, sandbox, withSnapshots);
     }
 
     /** Runs once, before any run. */

@@ -128,15 +128,13 @@ public final class Runs {
                 brokering.forRun(call.deployment(), call.caller().user(), limit);
         access.notes().forEach(log::say);
         notes.addAll(access.notes());
+        int maxBytes = call.capability() instanceof Capability.Sync ? MAX_PAGE_BYTES : MAX_RESULT_BYTES;
+        Launcher.Request request =
+                new Launcher.Request(call.capability().key(), call.input(), access.environment(), limit, maxBytes);
         Sandboxes.View sandbox =
-                launcher.boot(run, run.id(), call.deployment().version().snapshotId(), access.policy(), limit);
+                launcher.bootFor(run, call.deployment().version().snapshotId(), access.policy(), request);
         try {
-            int maxBytes = call.capability() instanceof Capability.Sync ? MAX_PAGE_BYTES : MAX_RESULT_BYTES;
-            return launcher.launch(
-                    sandbox,
-                    new Launcher.Request(call.capability().key(), call.input(), access.environment(), limit, maxBytes),
-                    log,
-                    held);
+            return launcher.launch(sandbox, request, log, held);
         } catch (Failure.Raised e) {
             history.audit(run).lastDenial().ifPresent(denial -> notes.add("the gateway refused " + denial));
             throw e;

@@ -1,8 +1,10 @@
 // Loads the worker and does one thing with it. Each version's snapshot has its own copy of this file, so the server must
 // go on speaking every format that was ever deployed.
 //
-// Format 1. The request comes on stdin. The outcome goes to the file that it names: a line of JSON that is either
-// {"error": …} or {}, and after that the value as JSON. So nothing that the worker prints can pass for an outcome.
+// Format 1. It imports the worker and prints a NUL, which it may do in the pool, long before there is a request. That
+// comes on stdin. The outcome is a line of JSON that is either {"error": …} or {}, and after that the value as JSON.
+// A short one goes to stdout behind a NUL and the request's tag, and a long one to the file that the request names. So
+// nothing that the worker prints can pass for an outcome.
 import { Buffer } from 'node:buffer';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
@@ -17,14 +19,16 @@ import { inspect } from 'node:util';
 /** @typedef {{ toJSONSchema?(options: object): unknown, _def?: unknown, _zod?: unknown }} Schema */
 /** @typedef {{ title?: string, description?: string, hints?: unknown, inputSchema?: Schema, execute(input: unknown): unknown }} PlainTool */
 
-/** @type {{ file: string, maxBytes: number, key?: string, input?: unknown }} */
-const request = JSON.parse(await text(process.stdin));
+/** @type {Promise<{ file: string, tag: string, maxBytes: number, key?: string, input?: unknown }>} */
+const asked = text(process.stdin).then(JSON.parse);
 const exit = process.exit.bind(process);
 const write = process.stdout.write.bind(process.stdout);
+const writeError = process.stderr.write.bind(process.stderr);
 let finished = false;
 
 /** @param {Problem | undefined} error @param {unknown} [value] */
-function finish(error, value) {
+async function finish(error, value) {
+  const request = await asked;
   if (finished) return;
   let json;
   try {
@@ -40,9 +44,12 @@ function finish(error, value) {
     message: String(error.message).slice(0, 8000),
     retryAfter: error.retryAfter,
   };
-  writeFileSync(request.file, `${JSON.stringify({ error: problem })}\n${json}`);
+  const head = JSON.stringify({ error: problem });
+  const line = `\0${request.tag}${head}\t${json}\n`;
+  const short = Buffer.byteLength(line) <= 4096;
+  if (!short) writeFileSync(request.file, `${head}\n${json}`);
   // A leftover timer would keep Node alive, and an exit at once would cut the logs short.
-  write('', () => process.stderr.write('', () => exit(0)));
+  write(short ? line : '', () => writeError(short ? `\0${request.tag}\n` : '', () => exit(0)));
 }
 
 /** @param {string} name @param {unknown} thrown */
@@ -71,9 +78,9 @@ function logThrown(escaped) {
 /**
  * The SDK writes its frame just before `run` settles, so that is the last one until then. Any other is only a log.
  *
- * @param {SdkWorker} worker @param {string} key
+ * @param {SdkWorker} worker @param {string} key @param {unknown} input
  */
-async function runWithSdk(worker, key) {
+async function runWithSdk(worker, key, input) {
   /** @type {string | undefined} */
   let last;
   const release = () => last !== undefined && write(`<__notion_output__>${last}</__notion_output__>\n`);
@@ -88,7 +95,7 @@ async function runWithSdk(worker, key) {
     }
     return Reflect.apply(write, undefined, ['', ...rest]);
   };
-  const [settled] = await Promise.allSettled([worker.run(key, request.input)]);
+  const [settled] = await Promise.allSettled([worker.run(key, input)]);
   process.stdout.write = write;
 
   /** @type {Frame} */
@@ -129,18 +136,19 @@ async function main() {
     ),
   );
 
-  const { key } = request;
+  write('\0');
+  const { key, input } = await asked;
   if (key === undefined) {
     return finish(
       undefined,
       worker?.manifest ?? { plain: true, capabilities: [...tools].map(([name, tool]) => describe(name, tool)) },
     );
   }
-  if (worker) return runWithSdk(worker, key);
+  if (worker) return runWithSdk(worker, key, input);
   const tool = tools.get(key);
   if (!tool) throw new Error(`the worker no longer exports ${key}`);
   try {
-    finish(undefined, await tool.execute(request.input));
+    finish(undefined, await tool.execute(input));
   } catch (thrown) {
     failWith('ToolExecutionError', thrown);
   }

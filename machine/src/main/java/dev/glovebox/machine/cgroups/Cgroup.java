@@ -19,7 +19,7 @@ import java.util.TreeMap;
  * @param directories by controller
  */
 public record Cgroup(boolean unified, Map<String, String> directories) {
-    static final List<String> CONTROLLERS = List.of("cpu", "cpuacct", "memory", "pids");
+    static final List<String> CONTROLLERS = List.of("cpu", "cpuacct", "freezer", "memory", "pids");
 
     private static final int CPU_PERIOD_MICROS = 100_000;
     /** The last line makes a guest the first choice of the host's out-of-memory killer. */
@@ -82,6 +82,16 @@ public record Cgroup(boolean unified, Map<String, String> directories) {
 
     public void limitTasks(long count) throws IOException {
         write("pids", "pids.max", count);
+    }
+
+    /** Does nothing to a group that is gone, or that a release which had no use for the freezer made. */
+    public void setFrozen(boolean frozen) throws IOException {
+        if (directories.containsKey("freezer") && Files.exists(file("freezer", ""))) {
+            write(
+                    "freezer",
+                    unified ? "cgroup.freeze" : "freezer.state",
+                    unified ? (frozen ? "1" : "0") : (frozen ? "FROZEN" : "THAWED"));
+        }
     }
 
     /** A command line that enters this group, then becomes the command. */

@@ -102,10 +102,9 @@ public final class GvisorDriver implements Driver {
 
     @Override
     public HostProcess launch(Launch launch) throws IOException {
-        Path root = mount("rootfs", launch.disk(), launch.spec().imageId());
-        LinkNamespace.createVeth();
-        LinkNamespace.raiseFirewall();
-        Files.write(Stage.ROOT.resolve("config.json"), Json.write(runtimeSpec(root, mountAll(launch))));
+        Map<String, Object> spec = LinkNamespace.createVeth(
+                () -> runtimeSpec(mount("rootfs", launch.disk(), launch.spec().imageId()), mountAll(launch)));
+        Files.write(Stage.ROOT.resolve("config.json"), Json.write(spec));
         bindState(launch.places());
         // The release of July 2024 takes any namespace in which it sees these settings for the host's, and refuses it.
         Mounts.mount("empty", Path.of("/proc/sys/net"), "tmpfs", Mounts.READ_ONLY, "");

@@ -6,6 +6,7 @@ import dev.glovebox.machine.linux.Descriptor;
 import dev.glovebox.machine.linux.Namespaces;
 import dev.glovebox.machine.linux.Program;
 import dev.glovebox.machine.linux.Sockets;
+import dev.glovebox.machine.linux.Stage;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -78,12 +79,18 @@ public final class LinkNamespace {
     }
 
     /**
-     * For gVisor, both ends of the veth pair stay here. runsc takes over every interface that has an address, so the
+     * For gVisor, with the firewall. Both ends of the veth pair stay here. runsc takes over every interface that has an address, so the
      * host's end gets its own only in {@link #claimVeth}.
      */
-    public static void createVeth() throws IOException {
+    public static <T> T createVeth(Stage.Task<T> meanwhile) throws IOException {
         tune();
-        ip(VETH);
+        try (Program.Running links = Program.of("ip", "-batch", "-").begin(VETH);
+                Program.Running firewall = Program.of("nft", "-f", "-").begin(FIREWALL)) {
+            T result = meanwhile.run();
+            links.await();
+            firewall.await();
+            return result;
+        }
     }
 
     static void claimVeth() throws IOException {
@@ -97,7 +104,7 @@ public final class LinkNamespace {
         ip("tuntap add link0" + create + "tuntap add link1" + create + TAPS + GATEWAY_END);
     }
 
-    public static void raiseFirewall() throws IOException {
+    static void raiseFirewall() throws IOException {
         Program.of("nft", "-f", "-").run(FIREWALL);
     }
 

@@ -58,6 +58,7 @@ final class Guest {
     private Runnable cancelWatch = () -> {};
     private boolean stopped;
 
+    private volatile boolean dozing;
     private volatile GuestEnding.@Nullable Cause killedFor;
 
     /** @param means null if it is only to be stopped */
@@ -86,6 +87,9 @@ final class Guest {
 
     /** Finishes or undoes a capture that an earlier helper was in the middle of. */
     synchronized void recover() throws IOException {
+        // It may have left it dozing.
+        dozing = true;
+        rouse();
         if (isPaused()) {
             endRuntime();
         } else if (record.phase() == GuestRecord.Phase.SUSPENDED && isRunning()) {
@@ -156,6 +160,7 @@ final class Guest {
             throw new IOException("the host's %s has changed since it started, so its memory could not be restored"
                     .formatted(change.get()));
         }
+        rouse();
         save(record.in(GuestRecord.Phase.SUSPENDED, record.earlier()));
         try {
             driver.suspend(process, places());
@@ -212,6 +217,14 @@ final class Guest {
         }
     }
 
+    /** Freezes its cgroup until the next call to its agent. A signal would leave gVisor's other processes spinning. */
+    synchronized void doze(boolean always) throws IOException {
+        if (runtime != null && (always || !isolation().isMicroVm())) {
+            dozing = true;
+            record.cgroup().setFrozen(true);
+        }
+    }
+
     boolean isPaused() {
         return record.phase() == GuestRecord.Phase.PAUSED;
     }
@@ -244,7 +257,11 @@ final class Guest {
         if (network == null || !isRunning()) {
             throw notRunning();
         }
-        return kind == null ? Sockets.stream(network) : LinkNamespace.openSocket(network, kind);
+        if (kind != null) {
+            return LinkNamespace.openSocket(network, kind);
+        }
+        rouse();
+        return Sockets.stream(network);
     }
 
     static MachineException notRunning() {
@@ -255,6 +272,14 @@ final class Guest {
     void kill(GuestEnding.Cause cause) throws IOException {
         killedFor = cause;
         GuestProcesses.kill(record.cgroup());
+    }
+
+    /** On cgroups v1 one that somebody kills while it is frozen would hang on. Needs no lock either. */
+    void letDieIfKilled() throws IOException {
+        HostProcess.Identity identity = record.runtime();
+        if (dozing && identity != null && identity.hasBeenKilled()) {
+            record.cgroup().setFrozen(false);
+        }
     }
 
     /** May be tried again after a failure. */
@@ -317,6 +342,13 @@ final class Guest {
             process.signal(HostProcess.SIGKILL);
         }
         save(record.in(null, record.earlier()));
+    }
+
+    private void rouse() throws IOException {
+        if (dozing) {
+            record.cgroup().setFrozen(false);
+        }
+        dozing = false;
     }
 
     private String endProcesses() throws IOException {

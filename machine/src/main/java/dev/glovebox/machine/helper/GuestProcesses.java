@@ -21,6 +21,7 @@ final class GuestProcesses {
         if (runtime != null) {
             // First, because it may not have entered the cgroup yet.
             runtime.signal(HostProcess.SIGKILL);
+            kill(cgroup);
             runtime.finish(DEADLINE);
         }
         if (!Host.await(DEADLINE, () -> kill(cgroup) == 0)) {
@@ -46,6 +47,8 @@ final class GuestProcesses {
         } finally {
             held.forEach(HostProcess::close);
         }
+        // On cgroups v1 a frozen process does not die.
+        cgroup.setFrozen(false);
         return members.size();
     }
 }

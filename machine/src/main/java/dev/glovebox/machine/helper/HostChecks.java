@@ -32,9 +32,7 @@ public final class HostChecks {
                 "network namespaces and nftables",
                 () -> Stage.run(() -> {
                     try (Descriptor _ = Namespaces.unshareNetwork()) {
-                        LinkNamespace.createVeth();
-                        LinkNamespace.raiseFirewall();
-                        return true;
+                        return LinkNamespace.createVeth(() -> true);
                     }
                 }));
         for (String type : List.of("ext4", "overlay")) {

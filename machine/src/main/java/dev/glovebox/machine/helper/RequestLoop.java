@@ -106,6 +106,10 @@ final class RequestLoop {
                     guests.captures().delete(captureId);
                     yield Reply.DONE;
                 }
+                case Request.Doze(String guestId, boolean always) -> {
+                    guests.get(guestId).doze(always);
+                    yield Reply.DONE;
+                }
                 case Request.Pause(String guestId) -> {
                     guests.captures().pause(guestId);
                     yield Reply.DONE;

@@ -44,6 +44,7 @@ final class Watchdog implements Runnable {
                 if (cause != null) {
                     guest.kill(cause);
                 }
+                guest.letDieIfKilled();
             } catch (IOException _) {
                 // The guest is being made or cleared away. If it stays, the next round sees it.
             }

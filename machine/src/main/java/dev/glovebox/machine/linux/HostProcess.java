@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import java.io.IOException;
 import java.lang.foreign.Arena;
+import java.math.BigInteger;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -21,7 +22,14 @@ public final class HostProcess implements AutoCloseable {
     private static final int ESRCH = 3;
 
     /** What identifies a process across a restart of the helper, within one boot of the host. */
-    public record Identity(int pid, long startTicks) {}
+    public record Identity(int pid, long startTicks) {
+        public boolean hasBeenKilled() throws IOException {
+            return Files.readAllLines(Path.of("/proc/" + pid + "/status"), ISO_8859_1).stream()
+                    .filter(line -> line.startsWith("ShdPnd:"))
+                    .anyMatch(line ->
+                            new BigInteger(line.substring("ShdPnd:".length()).strip(), 16).testBit(SIGKILL - 1));
+        }
+    }
 
     private final int pid;
     private final Descriptor handle;

@@ -83,15 +83,54 @@ public final class Program {
     }
 
     private String run(String input, Duration deadline, int highestExitCode) throws IOException {
+        try (Running running = begin(input)) {
+            return running.finish(deadline, highestExitCode);
+        }
+    }
+
+    public Running begin(String input) throws IOException {
         try (Descriptor in = Descriptor.holding(input.getBytes(UTF_8));
                 Descriptor out = Descriptor.holding(new byte[0])) {
-            int exitCode = descriptor(0, in).output(out).start().finish(deadline);
+            return new Running(
+                    arguments.getFirst(), descriptor(0, in).output(out).start(), new Descriptor(out.release()));
+        }
+    }
+
+    /** Closing it kills the program, unless that has been waited for. */
+    public static final class Running implements AutoCloseable {
+        private final String name;
+        private final HostProcess process;
+        private final Descriptor out;
+        private boolean finished;
+
+        private Running(String name, HostProcess process, Descriptor out) {
+            this.name = name;
+            this.process = process;
+            this.out = out;
+        }
+
+        /** Fails as {@link Program#run} does. */
+        public void await() throws IOException {
+            finish(USUAL_DEADLINE, 0);
+        }
+
+        private String finish(Duration deadline, int highestExitCode) throws IOException {
+            finished = true;
+            int exitCode = process.finish(deadline);
             String printed = new String(Files.readAllBytes(out.path()), UTF_8).strip();
             if (exitCode > highestExitCode) {
-                throw new IOException(
-                        "%s failed with exit code %d: %s".formatted(arguments.getFirst(), exitCode, printed));
+                throw new IOException("%s failed with exit code %d: %s".formatted(name, exitCode, printed));
             }
             return printed;
+        }
+
+        @Override
+        public void close() throws IOException {
+            try (out) {
+                if (!finished) {
+                    process.finish(Duration.ZERO);
+                }
+            }
         }
     }
 

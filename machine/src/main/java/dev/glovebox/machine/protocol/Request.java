@@ -22,6 +22,7 @@ import org.jspecify.annotations.Nullable;
     @JsonSubTypes.Type(Request.Capture.class),
     @JsonSubTypes.Type(Request.StartClone.class),
     @JsonSubTypes.Type(Request.DeleteCapture.class),
+    @JsonSubTypes.Type(Request.Doze.class),
     @JsonSubTypes.Type(Request.Pause.class),
     @JsonSubTypes.Type(Request.Wake.class),
     @JsonSubTypes.Type(Request.Stop.class),
@@ -53,6 +54,8 @@ public sealed interface Request {
     record StartClone(String captureId, String guestId, String diskId) implements Request {}
 
     record DeleteCapture(String captureId) implements Request {}
+
+    record Doze(String guestId, boolean always) implements Request {}
 
     record Pause(String guestId) implements Request {}
 

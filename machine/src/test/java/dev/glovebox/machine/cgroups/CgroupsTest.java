@@ -24,13 +24,20 @@ class CgroupsTest {
     @Test
     void findsEachHierarchyOfAHybridHostEvenInAContainer() throws IOException {
         Cgroup own = Cgroups.locate(
-                List.of("5:pids:/box", "4:memory:/box/inner", "3:cpuset:/", "2:cpu,cpuacct:/box", "0::/"),
+                List.of(
+                        "6:freezer:/",
+                        "5:pids:/box",
+                        "4:memory:/box/inner",
+                        "3:cpuset:/",
+                        "2:cpu,cpuacct:/box",
+                        "0::/"),
                 List.of(
                         "1 0 0:1 / /cg/unified rw - cgroup2 cgroup2 rw",
                         "2 0 0:2 / /cg/cpuset rw - cgroup cgroup rw,cpuset",
                         "3 0 0:3 /box /cg/cpu,cpuacct rw master:3 - cgroup cgroup rw,cpu,cpuacct",
                         "4 0 0:4 /box /cg/memory rw - cgroup cgroup rw,memory",
-                        "5 0 0:5 / /cg/pids rw - cgroup cgroup rw,pids"));
+                        "5 0 0:5 / /cg/pids rw - cgroup cgroup rw,pids",
+                        "6 0 0:6 / /cg/freezer rw - cgroup cgroup rw,freezer"));
         assertThat(own)
                 .isEqualTo(new Cgroup(
                         false,
@@ -39,6 +46,8 @@ class CgroupsTest {
                                 "/cg/cpu,cpuacct",
                                 "cpuacct",
                                 "/cg/cpu,cpuacct",
+                                "freezer",
+                                "/cg/freezer",
                                 "memory",
                                 "/cg/memory/inner",
                                 "pids",

@@ -1,5 +1,6 @@
 package dev.glovebox.sandboxes.agent;
 
+import dev.glovebox.machine.Image;
 import dev.glovebox.machine.Machine;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.store.Secret;
@@ -13,6 +14,7 @@ import java.time.Instant;
 import java.time.InstantSource;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.LockSupport;
@@ -58,6 +60,10 @@ public final class Agent {
 
     public record User(String name, int uid, int gid) {
         public static final User ROOT = new User("root", 0, 0);
+
+        public static User of(Image image) {
+            return new User(image.user(), image.uid(), image.gid());
+        }
     }
 
     /** Text of the host's in a file of the guest's, in the place of any that it had. The mode is for a new file; with 0 none is made. */
@@ -71,6 +77,7 @@ public final class Agent {
     private final byte[] key;
     private final Gate gate;
     private final Set<Link> links = ConcurrentHashMap.newKeySet();
+    private final Sleep sleep = new Sleep();
     private volatile boolean closed;
 
     /** For a guest that is never paused. */
@@ -115,6 +122,23 @@ public final class Agent {
         try (Link link = send(open(key, CONNECT_TIMEOUT), Frame.of(Frame.ACTIVITY))) {
             return link.receive().expect(Frame.OK, 4).getInt();
         }
+    }
+
+    /** Lets the guest doze if nobody is calling it and it has no program. One that lies about that stops only itself. */
+    public boolean dozeIfAlone() throws IOException, MachineException {
+        OptionalLong before = sleep.quietAfter();
+        if (before.isEmpty()) {
+            return false;
+        }
+        boolean alone;
+        try (Link link = send(open(key, CONNECT_TIMEOUT), Frame.of(Frame.ALONE))) {
+            alone = link.receive().expect(Frame.OK, 1).get() != 0;
+        }
+        return alone && sleep.beginIfQuietAfter(before.getAsLong() + 1, () -> machine.doze(guestId, false));
+    }
+
+    public Sleep sleep() {
+        return sleep;
     }
 
     /** A connection on which nothing has been asked yet, so a failure here means that nothing happened. */
@@ -292,13 +316,7 @@ public final class Agent {
 
     private Link open(byte[] knownKey, Duration timeout) throws IOException {
         requireOpen();
-        Link link;
-        try {
-            link = new Link(machine.connect(guestId, PORT, timeout), links::remove);
-        } catch (MachineException e) {
-            throw new IOException(e.getMessage(), e);
-        }
-        links.add(link);
+        Link link = connect(timeout);
         try {
             // Again, because close may have run before this link was listed.
             requireOpen();
@@ -308,6 +326,26 @@ public final class Agent {
         } catch (IOException e) {
             link.abort();
             throw e;
+        }
+    }
+
+    private Link connect(Duration timeout) throws IOException {
+        Link link = null;
+        sleep.opening();
+        try {
+            link = new Link(machine.connect(guestId, PORT, timeout), ended -> {
+                if (links.remove(ended)) {
+                    sleep.closed();
+                }
+            });
+            links.add(link);
+            return link;
+        } catch (MachineException e) {
+            throw new IOException(e.getMessage(), e);
+        } finally {
+            if (link == null) {
+                sleep.closed();
+            }
         }
     }
 

@@ -2,11 +2,14 @@ package dev.glovebox.sandboxes.agent;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 
 /** File operations in a guest, one after another, with one user's rights. It is of no use after a failure. */
 public final class FileLink implements AutoCloseable {
+    private static final int UPLOAD_FRAME_BYTES = 256 * 1024;
+
     private final Link link;
 
     FileLink(Link link) {
@@ -21,9 +24,9 @@ public final class FileLink implements AutoCloseable {
     }
 
     /** Makes missing parents. The file is replaced only once all of the content has arrived. */
-    public void write(String path, int mode, InputStream content) throws IOException {
+    public void write(String path, int mode, long size, InputStream content) throws IOException {
         ask(Frame.WRITE, path, "", mode, true);
-        byte[] chunk = new byte[Frame.CHUNK_BYTES];
+        byte[] chunk = new byte[Math.clamp(size, 1, UPLOAD_FRAME_BYTES)];
         for (int length; (length = content.readNBytes(chunk, 0, chunk.length)) > 0; ) {
             link.send(new Frame(Frame.DATA, ByteBuffer.wrap(chunk, 0, length)).encode());
             if (link.hasMore()) {
@@ -71,6 +74,17 @@ public final class FileLink implements AutoCloseable {
             int count = Math.min(length, chunk.remaining());
             chunk.get(into, offset, count);
             return count;
+        }
+
+        @Override
+        public long transferTo(OutputStream out) throws IOException {
+            long total = 0;
+            while (fill()) {
+                total += chunk.remaining();
+                out.write(chunk.array(), chunk.arrayOffset() + chunk.position(), chunk.remaining());
+                chunk.position(chunk.limit());
+            }
+            return total;
         }
 
         private boolean fill() throws IOException {

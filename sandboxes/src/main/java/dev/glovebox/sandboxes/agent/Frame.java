@@ -39,6 +39,7 @@ public record Frame(int type, ByteBuffer payload) {
     static final int HOLD = 28;
     static final int CARRY_ON = 29;
     static final int ACTIVITY = 30;
+    static final int ALONE = 31;
     static final int READ = 32;
     static final int WRITE = 33;
     static final int MKDIR = 34;

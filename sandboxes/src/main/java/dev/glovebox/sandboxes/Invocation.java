@@ -1,0 +1,77 @@
+package dev.glovebox.sandboxes;
+
+import dev.glovebox.machine.Image;
+import dev.glovebox.sandboxes.agent.Agent;
+import dev.glovebox.sandboxes.agent.Link;
+import dev.glovebox.store.Base;
+import dev.glovebox.store.Profile;
+import dev.glovebox.store.SandboxSettings;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** A command as a guest's agent is given it. */
+record Invocation(Agent.User user, String directory, boolean withStdin, List<String> line, List<String> environment) {
+    /** Refuses what is beyond the limits. */
+    static Invocation of(CommandRequest request, Image image, Base base, SandboxSettings settings) {
+        List<String> line = Stream.concat(Stream.of(request.program()), request.arguments().stream())
+                .toList();
+        Checks.commandLine(line);
+        Checks.environment(request.environment());
+        String directory =
+                request.directory().isEmpty() ? base.directory() : Checks.path(base.directory(), request.directory());
+        Agent.User user = request.asRoot() ? Agent.User.ROOT : Agent.User.of(image);
+        Map<String, String> variables = new TreeMap<>(Map.of(
+                "PATH",
+                image.path(),
+                "HOME",
+                request.asRoot() ? "/root" : image.home(),
+                "USER",
+                user.name(),
+                "LOGNAME",
+                user.name(),
+                "SHELL",
+                "/bin/bash",
+                "LANG",
+                "C.UTF-8",
+                "PWD",
+                directory));
+        if (request.asRoot()) {
+            variables.putAll(Map.of(
+                    "SUDO_USER",
+                    image.user(),
+                    "SUDO_UID",
+                    Integer.toString(image.uid()),
+                    "SUDO_GID",
+                    Integer.toString(image.gid())));
+        }
+        variables.putAll(GuestTrust.VARIABLES);
+        Optional.ofNullable(base.profile()).map(Profile::environment).ifPresent(variables::putAll);
+        variables.putAll(settings.environment());
+        variables.putAll(request.environment());
+        return new Invocation(
+                user,
+                directory,
+                request.withStdin(),
+                line,
+                variables.entrySet().stream()
+                        .map(entry -> entry.getKey() + "=" + entry.getValue())
+                        .toList());
+    }
+
+    void start(Agent agent, Link link, String commandId) throws IOException {
+        agent.start(link, commandId, user, directory, withStdin, line, environment);
+    }
+
+    /** As a shell would need it, and without the variables, which may be secret. */
+    @Override
+    public String toString() {
+        return line.stream()
+                .map(word -> word.matches("[\\w@%+=:,./-]+") ? word : "'" + word.replace("'", "'\\''") + "'")
+                .collect(Collectors.joining(" "));
+    }
+}
