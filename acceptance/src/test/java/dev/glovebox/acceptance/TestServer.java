@@ -190,7 +190,8 @@ final class TestServer
                                     + item.path("id").asText())
                             .ok());
         }
-        assertThat(disks()).isEmpty();
+        // A worker's sandbox goes just after its run.
+        Eventually.holds(() -> assertThat(disks()).isEmpty());
         assertThat(memoryImages()).isEmpty();
     }
 

@@ -22,7 +22,7 @@ final class HistoryBench {
         try (Server old = withPast(lab, 100_000);
                 Server young = withPast(lab, 100)) {
             Row create = new Row("create, with 100,000 past sessions", PEER, Row.MILLIS, 1.2);
-            create.inTurns(10, 40, () -> create(old.api(), create.ours), () -> create(young.api(), create.theirs));
+            create.inTurns(5, 25, () -> create(old.api(), create.ours), () -> create(young.api(), create.theirs));
             List<Row> rows = new ArrayList<>(List.of(create));
             for (String kind : List.of("sandboxes", "sessions")) {
                 String path = kind.equals("sessions") ? "/v2/sandboxes/sessions" : "/v2/sandboxes";

@@ -16,7 +16,7 @@ final class IdleBench {
 
     private static final int MANY = 250;
     private static final int CROWD = 2000;
-    private static final int WOKEN = 200;
+    private static final int WOKEN = 100;
     private static final Duration SETTLING = Duration.ofSeconds(8);
     private static final Duration WATCH = Duration.ofSeconds(20);
     private static final String SLEEPER = "bare runsc running sleep";

@@ -29,7 +29,7 @@ final class MemoryBench {
             Api.Box source = load(server.api());
             clone.inTurns(
                     1,
-                    7,
+                    5,
                     () -> StartBench.timed(
                                     clone.ours,
                                     () -> source.fork(Map.of("live", true)).run(ASK))
@@ -43,7 +43,7 @@ final class MemoryBench {
                 Server booting = lab.serve("--pool", 0, "--isolation", "qemu-emulated", "--templates", 0)) {
             template.inTurns(
                     2,
-                    7,
+                    5,
                     () -> StartBench.timed(
                                     template.ours,
                                     () -> restoring.api().create().run("true"))

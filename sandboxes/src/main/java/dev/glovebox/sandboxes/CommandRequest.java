@@ -18,6 +18,6 @@ public record CommandRequest(
         boolean asRoot,
         boolean withStdin,
         @Nullable Duration timeout) {
-    /** What a command that may be preloaded prints on stdout when it has only its stdin left to wait for. */
+    /** What a command that may be preloaded prints when it waits only for its stdin: on stderr if it failed to load. */
     public static final String LOADED = "\0";
 }

@@ -19,7 +19,6 @@ final class ImagePreparation {
     private final Map<Optional<ImageName>, CompletableFuture<Image>> inProgress = new ConcurrentHashMap<>();
 
     private final Map<String, Image> described = new ConcurrentHashMap<>();
-    private final Map<ImageName, Image> known = new ConcurrentHashMap<>();
 
     ImagePreparation(Machine machine) {
         this.machine = machine;
@@ -30,19 +29,7 @@ final class ImagePreparation {
     }
 
     Image prepare(ImageName name) {
-        Image image = known.get(name);
-        return image != null ? image : refresh(name);
-    }
-
-    /** Asks the helper, whose cache another command may have changed. */
-    Image refresh(ImageName name) {
-        Image image = prepare(Optional.of(name));
-        known.put(name, image);
-        return image;
-    }
-
-    void refreshAll() {
-        known.keySet().forEach(this::refresh);
+        return prepare(Optional.of(name));
     }
 
     /** A build never changes. */

@@ -3,6 +3,7 @@ package dev.glovebox.sandboxes;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.glovebox.machine.GuestEnding;
+import dev.glovebox.machine.GuestStatus;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.sandboxes.agent.Agent;
 import dev.glovebox.sandboxes.audit.AuditTrail;
@@ -26,7 +27,6 @@ import java.util.Locale;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.concurrent.Semaphore;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -55,8 +55,6 @@ final class Lifecycle {
     private static final Duration SHUTDOWN_DEADLINE = Duration.ofMinutes(1);
     private static final Duration LAST_OUTPUT_PATIENCE = Duration.ofSeconds(2);
 
-    private static final int DELETIONS_IN_THE_BACKGROUND = 16;
-
     private final Node node;
     private final Database database;
 
@@ -67,7 +65,7 @@ final class Lifecycle {
     private final Pauses pauses;
     private final Quotas quotas;
     private final SandboxLocks locks = new SandboxLocks();
-    private final Semaphore deletions = new Semaphore(DELETIONS_IN_THE_BACKGROUND);
+    private final LateDeletions deletions = new LateDeletions();
 
     Lifecycle(Node node, Sessions sessions, Snapshots snapshots, Boot boot, Pauses pauses, Meter meter, Quotas quotas) {
         this.meter = meter;
@@ -79,11 +77,7 @@ final class Lifecycle {
         this.sessions = sessions;
         this.snapshots = snapshots;
         this.boot = boot;
-        node.machine()
-                .onExit(id -> live(id).ifPresent(session -> {
-                    session.agent().close();
-                    Timers.now(() -> stop(id, StopReason.EXITED, null));
-                }));
+        node.machine().onExit(this::noteExit);
     }
 
     SandboxLocks.Held lock(Project project, String name) {
@@ -146,6 +140,9 @@ final class Lifecycle {
             });
             sessions.reconfigure(sandbox, live);
             scheduleTimeout(id);
+            if (spare != null) {
+                Timers.now(() -> noteEarlierExit(id));
+            }
         } catch (MachineException | IOException e) {
             String console = discard(sandbox, id);
             MachineException.Kind kind =
@@ -233,15 +230,35 @@ final class Lifecycle {
         live.ifPresent(session -> sessions.beginStop(session, null));
         database.sandboxes().markDeleting(sandbox.id());
         meter.read(List.of(sandbox.sessionId()));
-        deletions.acquireUninterruptibly();
-        Timers.now(() -> {
+        deletions.start(() -> {
             live.ifPresent(session -> session.awaitCommands(LAST_OUTPUT_PATIENCE));
             try (var _ = lock(sandbox.project(), sandbox.name())) {
                 database.sandboxes().find(sandbox.id()).ifPresent(this::delete);
-            } finally {
-                deletions.release();
             }
         });
+    }
+
+    /** Returns whether there were any, whose room is free now. */
+    boolean awaitDeletions() {
+        return deletions.await();
+    }
+
+    private void noteExit(String sessionId) {
+        live(sessionId).ifPresent(session -> {
+            session.agent().close();
+            Timers.now(() -> stop(sessionId, StopReason.EXITED, null));
+        });
+    }
+
+    /** A spare may have died while neither the pool nor a session had it. */
+    private void noteEarlierExit(String sessionId) {
+        try {
+            if (node.machine().inspect(sessionId) == GuestStatus.ENDED) {
+                noteExit(sessionId);
+            }
+        } catch (MachineException e) {
+            LOG.warn("cannot check session {}", sessionId, e);
+        }
     }
 
     /** Does nothing unless the session is paused. */
@@ -277,12 +294,7 @@ final class Lifecycle {
         Timers.inParallel(
                 sessions.refuseNew().stream().filter(id -> !isPaused(id)).toList(),
                 id -> stop(id, StopReason.REQUESTED, new Notice(null, "the server was shut down")));
-        awaitDeletions();
-    }
-
-    private void awaitDeletions() {
-        deletions.acquireUninterruptibly(DELETIONS_IN_THE_BACKGROUND);
-        deletions.release(DELETIONS_IN_THE_BACKGROUND);
+        deletions.await();
     }
 
     LiveSession register(Session session, Base base) throws MachineException {

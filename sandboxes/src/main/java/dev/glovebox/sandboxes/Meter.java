@@ -68,9 +68,12 @@ public final class Meter {
 
     void read(List<String> sessionIds) {
         Map<String, GuestUsage> readings = new HashMap<>();
+        Map<String, Duration> dozed = new HashMap<>();
         for (String id : sessionIds) {
             try {
                 readings.put(id, node.machine().measure(id));
+                sessions.find(id)
+                        .ifPresent(live -> dozed.put(id, live.agent().sleep().takeDozed()));
             } catch (MachineException e) {
                 LoggerFactory.getLogger(Meter.class).warn("cannot measure session {}", id, e);
             }
@@ -82,9 +85,7 @@ public final class Meter {
                         used.running(),
                         used.cpuMillis(),
                         used.idlePercent(),
-                        sessions.find(id)
-                                .map(live -> live.agent().sleep().takeDozed())
-                                .orElse(Duration.ZERO),
+                        dozed.getOrDefault(id, Duration.ZERO),
                         new Traffic(used.ingress(), used.egress()),
                         now)));
     }

@@ -12,6 +12,7 @@ import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
@@ -23,7 +24,7 @@ import org.slf4j.LoggerFactory;
  * Keeps spares ready, so that a new sandbox need not wait for a boot.
  *
  * <p>The default kind always has the pool's full size. Any other has a spare for each recent request, up to that size;
- * but a first request may be the only one, and counts only if it has a command to preload. All kinds together have at
+ * but a first request may be the only one, and counts only if it has a command to preload. These together have at
  * most {@value #KINDS_AT_FULL_SIZE} times the size, shared evenly.
  *
  * <p>A spare leaves its shelf once, for an owner or to be cleared away. Spares never cost a caller anything: they boot
@@ -31,7 +32,7 @@ import org.slf4j.LoggerFactory;
  */
 public final class Pool {
     private static final Logger LOG = LoggerFactory.getLogger(Pool.class);
-    private static final int KINDS_AT_FULL_SIZE = 4;
+    private static final int KINDS_AT_FULL_SIZE = 3;
     private static final int MAX_KINDS = 256;
     private static final Duration DEMAND_MEMORY = Duration.ofMinutes(15);
     /** About what a new sandbox's first command takes. */
@@ -48,11 +49,22 @@ public final class Pool {
         private final Deque<Instant> requests = new ArrayDeque<>();
         private int booting;
         private boolean standing;
-        private boolean preloads = true;
+        private boolean unfit;
         private Instant restsUntil = Instant.EPOCH;
 
         Shelf(Spare.Kind kind) {
             this.kind = kind;
+        }
+
+        Instant lastRequest() {
+            return requests.isEmpty() ? Instant.EPOCH : requests.getLast();
+        }
+
+        /** Whether it should give up a spare when there is no room for another. */
+        boolean yieldsTo(Shelf other) {
+            return !standing
+                    && (held() > other.held() + 1
+                            || (other.held() == 0 && lastRequest().isBefore(other.lastRequest())));
         }
 
         int held() {
@@ -95,7 +107,7 @@ public final class Pool {
         if (size == 0) {
             return;
         }
-        node.machine().onHostFull(this::giveWay);
+
         node.machine().onExit(this::noteExit);
         review(standing.get());
         node.timers().every(REST_AFTER_FAILURE, () -> review(standing.get()));
@@ -113,14 +125,25 @@ public final class Pool {
         noteRequest(kind);
         Shelf shelf = shelves.get(kind);
         Spare spare = shelf == null ? null : shelf.ready.poll();
+        if (spare != null && spare.triedTheNetwork()) {
+            noteUnfit(kind);
+            List<Spare> spoilt = List.of(spare);
+            Timers.now(() -> discardAll(spoilt));
+            spare = null;
+        }
         hits += spare == null ? 0 : 1;
         misses += spare == null ? 1 : 0;
         return spare;
     }
 
     void discard(Spare spare) {
-        spare.link().network().close();
-        spares.clearAway(spare.names());
+        addWork(1);
+        try {
+            spare.link().network().close();
+            spares.clearAway(spare.names());
+        } finally {
+            addWork(-1);
+        }
     }
 
     /** For a disk that has been deleted, of which its spares are copies. */
@@ -140,6 +163,24 @@ public final class Pool {
         return shelf.standing
                 ? size
                 : Math.clamp(shelf.requests.size() - (shelf.kind.first() == null ? 1 : 0), 0, size);
+    }
+
+    private boolean isFull() {
+        return shelves.values().stream()
+                        .filter(shelf -> !shelf.standing)
+                        .mapToInt(Shelf::held)
+                        .sum()
+                >= KINDS_AT_FULL_SIZE * size;
+    }
+
+    private synchronized void addWork(int amount) {
+        atWork += amount;
+        notifyAll();
+    }
+
+    /** It holds for the disk's other kinds too. */
+    private void noteUnfit(Spare.Kind kind) {
+        Optional.ofNullable(shelves.get(kind)).ifPresent(shelf -> shelf.unfit = true);
     }
 
     private synchronized void noteRequest(Spare.Kind kind) {
@@ -208,32 +249,34 @@ public final class Pool {
     }
 
     /** Returns whether it freed anything. */
-    private boolean giveWay() {
+    boolean giveWay() {
         synchronized (this) {
             hostFullUntil = node.clock().instant().plus(REST_AFTER_FAILURE);
         }
-        Spare spare = pollFullest(0);
+        Spare spare = pollFullest(_ -> true);
         if (spare != null) {
             discard(spare);
         }
         return spare != null || awaitWork();
     }
 
-    /** From the shelf that has most, if that is more than the number. */
-    private synchronized @Nullable Spare pollFullest(int moreThan) {
+    /** From the allowed shelf that has most. */
+    private synchronized @Nullable Spare pollFullest(Predicate<Shelf> allowed) {
         return shelves.values().stream()
-                .filter(shelf -> shelf.ready.size() > moreThan)
-                .max(Comparator.comparingInt(shelf -> shelf.ready.size()))
+                .filter(shelf -> !shelf.ready.isEmpty() && allowed.test(shelf))
+                .max(Comparator.<Shelf>comparingInt(shelf -> shelf.ready.size())
+                        .thenComparing(Shelf::lastRequest, Comparator.reverseOrder()))
                 .map(shelf -> shelf.ready.remove())
                 .orElse(null);
     }
 
-    /** Returns whether any spare was being booted. */
+    /** Returns whether any spare was being booted or cleared away. */
     private synchronized boolean awaitWork() {
         boolean any = atWork > 0;
         try {
             while (atWork > 0) {
-                wait();
+                spares.abandonBoots();
+                wait(QUIET.toMillis());
             }
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
@@ -273,14 +316,20 @@ public final class Pool {
                     ? null
                     : shelves.values().stream()
                             .filter(shelf -> shelf.held() < wanted(shelf) && now.isAfter(shelf.restsUntil))
-                            .min(Comparator.comparingInt(Shelf::held))
+                            .min(Comparator.<Shelf>comparingInt(shelf -> shelf.standing && isFull() ? -1 : shelf.held())
+                                    .thenComparing(Shelf::lastRequest, Comparator.reverseOrder()))
                             .orElse(null);
-            boolean full = shelves.values().stream().mapToInt(Shelf::held).sum() >= KINDS_AT_FULL_SIZE * size;
-            Spare displaced = neediest != null && full ? pollFullest(neediest.held() + 1) : null;
+            boolean full = neediest != null && !neediest.standing && isFull();
+            Spare displaced = neediest != null && full ? pollFullest(shelf -> shelf.yieldsTo(neediest)) : null;
             if (neediest != null && (!full || displaced != null)) {
                 atWork++;
                 neediest.booting++;
-                return new Task(neediest, neediest.preloads, displaced);
+                return new Task(
+                        neediest,
+                        shelves.values().stream()
+                                .noneMatch(shelf ->
+                                        shelf.unfit && Objects.equals(shelf.kind.diskId(), neediest.kind.diskId())),
+                        displaced);
             }
             // Each request and each review ends the wait too.
             wait(Math.max(0, early));
@@ -308,10 +357,10 @@ public final class Pool {
     private synchronized void noteFailure(Shelf shelf, Exception cause) {
         Instant later = node.clock().instant().plus(REST_AFTER_FAILURE);
         if (cause instanceof Spares.UnfitForPreloading) {
-            shelf.preloads = false;
+            noteUnfit(shelf.kind);
         } else if (cause instanceof MachineException refusal && refusal.kind() == MachineException.Kind.HOST_FULL) {
             hostFullUntil = later;
-        } else if (shelves.containsKey(shelf.kind)) {
+        } else if (shelves.containsKey(shelf.kind) && node.clock().instant().isAfter(hostFullUntil)) {
             shelf.restsUntil = later;
             LOG.warn("cannot boot a sandbox for the pool: {}", cause.getMessage());
         }

@@ -136,13 +136,14 @@ public final class Sandboxes {
         this.changes = new SandboxChanges(node, lifecycle, sessions, policies, snapshots, images, drives, pool, quotas);
         disks.recover();
         new Recovery(node, lifecycle, networks, sessions, snapshots).run();
+        machine.onHostFull(() -> lifecycle.awaitDeletions() || pool.giveWay());
         meter.start();
         new Dozes(node, sessions, networks).start();
         int vcpus = Math.min(DEFAULT_VCPUS, limits.guest().vcpus());
         pool.start(() -> images.builtInDefault()
                 .map(image -> new Spare.Kind(image, null, vcpus, vcpus * GuestLimits.MEGABYTES_PER_VCPU, null)));
         new Idleness(node, sessions, lifecycle, networks, pauses).start();
-        List.<Runnable>of(node.trails()::sweep, snapshots::expire, images::sweep, builtIn::refreshAll)
+        List.<Runnable>of(node.trails()::sweep, snapshots::expire, images::sweep)
                 .forEach(sweep -> node.timers().every(SWEEP_PERIOD, sweep));
     }
 
@@ -442,11 +443,10 @@ public final class Sandboxes {
 
     /** Refuses new sessions, and either stops the others, saving the persistent ones, or leaves them to the next server. */
     public void shutDown(boolean keepRunning) {
+        sessions.refuseNew();
         workshop.close();
         pool.close();
-        if (keepRunning) {
-            sessions.refuseNew();
-        } else {
+        if (!keepRunning) {
             lifecycle.shutDown();
         }
     }

@@ -29,4 +29,9 @@ record Spare(
 
     /** A command that runs in it, none of whose output has been acknowledged. */
     record Preloaded(Invocation invocation, String commandId) {}
+
+    /** Then what it has loaded may depend on the refusal. */
+    boolean triedTheNetwork() {
+        return preloaded != null && link.owner().wasTried();
+    }
 }

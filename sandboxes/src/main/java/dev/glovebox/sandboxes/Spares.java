@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import dev.glovebox.gateway.CertificateAuthority;
 import dev.glovebox.machine.DataSize;
 import dev.glovebox.machine.GuestSpec;
+import dev.glovebox.machine.GuestUsage;
 import dev.glovebox.machine.Image;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.sandboxes.agent.Agent;
@@ -13,13 +14,14 @@ import dev.glovebox.sandboxes.agent.Link;
 import dev.glovebox.store.Ids;
 import dev.glovebox.store.Secret;
 import dev.glovebox.store.SpareTable;
-import java.io.EOFException;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import org.slf4j.LoggerFactory;
 
 /** Boots spares and clears them away. {@link Pool} says when. */
@@ -31,6 +33,7 @@ final class Spares {
 
     private final Node node;
     private final Networks networks;
+    private final Set<Agent> booting = ConcurrentHashMap.newKeySet();
 
     Spares(Node node, Networks networks) {
         this.node = node;
@@ -52,6 +55,7 @@ final class Spares {
         // A snapshot's files are hostile, and could keep the agent from ever answering.
         Runnable cancel = node.timers().at(now.plus(Lifecycle.BOOT_DEADLINE), agent::close);
         DeadEnd link = null;
+        booting.add(agent);
         try {
             node.machine()
                     .startIfRoom(new GuestSpec(
@@ -76,11 +80,14 @@ final class Spares {
             Invocation first = preload ? kind.first() : null;
             Spare.Preloaded preloaded = first == null ? null : preload(agent, first);
             node.machine().doze(id, true);
-            long cpuMillis = node.machine().measure(id).cpuMillis();
+            GuestUsage used = node.machine().measure(id);
+            if (!used.running()) {
+                throw new IOException("it ended at once");
+            }
             if (preloaded != null && link.owner().wasTried()) {
                 throw new UnfitForPreloading();
             }
-            return new Spare(names, key, authority, link, cpuMillis, preloaded);
+            return new Spare(names, key, authority, link, used.cpuMillis(), preloaded);
         } catch (MachineException | IOException | RuntimeException e) {
             if (link != null) {
                 link.network().close();
@@ -88,7 +95,16 @@ final class Spares {
             clearAway(names);
             throw e;
         } finally {
+            booting.remove(agent);
             cancel.run();
+        }
+    }
+
+    /** Those that are under way fail, and clear themselves away. */
+    void abandonBoots() {
+        for (Agent agent : List.copyOf(booting)) {
+            booting.remove(agent);
+            agent.close();
         }
     }
 
@@ -110,7 +126,7 @@ final class Spares {
     }
 
     /** Returns once the command has said that it is loaded. */
-    private Spare.Preloaded preload(Agent agent, Invocation first) throws UnfitForPreloading {
+    private Spare.Preloaded preload(Agent agent, Invocation first) throws IOException {
         Instant now = node.clock().instant();
         String id = Ids.next("cmd", now);
         Runnable cancel = node.timers().at(now.plus(PRELOAD_PATIENCE), agent::close);
@@ -118,22 +134,21 @@ final class Spares {
             first.start(agent, link, id);
             awaitLoaded(link);
             return new Spare.Preloaded(first, id);
-        } catch (IOException _) {
-            throw new UnfitForPreloading();
+        } catch (IOException e) {
+            throw booting.contains(agent) ? new UnfitForPreloading() : e;
         } finally {
             cancel.run();
         }
     }
 
     private static void awaitLoaded(Link link) throws IOException {
-        for (Frame frame = link.receive();
-                frame.type() == Frame.STDOUT || frame.type() == Frame.STDERR;
-                frame = link.receive()) {
-            if (frame.type() == Frame.STDOUT
-                    && ISO_8859_1.decode(frame.payload()).toString().contains(CommandRequest.LOADED)) {
-                return;
-            }
+        Frame frame;
+        do {
+            frame = link.receive();
+        } while ((frame.type() == Frame.STDOUT || frame.type() == Frame.STDERR)
+                && !ISO_8859_1.decode(frame.payload()).toString().contains(CommandRequest.LOADED));
+        if (frame.type() != Frame.STDOUT) {
+            throw new IOException("it failed");
         }
-        throw new EOFException("it ended");
     }
 }

@@ -1,7 +1,7 @@
 // Loads the worker and does one thing with it. Each version's snapshot has its own copy of this file, so the server must
 // go on speaking every format that was ever deployed.
 //
-// Format 1. It imports the worker and prints a NUL, which it may do in the pool, long before there is a request. That
+// Format 1. It imports the worker, perhaps in the pool, and prints a NUL: on stderr after a failure. The request
 // comes on stdin. The outcome is a line of JSON that is either {"error": …} or {}, and after that the value as JSON.
 // A short one goes to stdout behind a NUL and the request's tag, and a long one to the file that the request names. So
 // nothing that the worker prints can pass for an outcome.
@@ -54,7 +54,7 @@ async function finish(error, value) {
 
 /** @param {string} name @param {unknown} thrown */
 function failWith(name, thrown) {
-  process.stderr.write(`${inspect(thrown)}\n`);
+  process.stderr.write(`\0${inspect(thrown)}\n`);
   const cause = thrown instanceof Error && thrown.cause ? ` (${thrown.cause})` : '';
   finish({ name, message: thrown instanceof Error ? thrown + cause : inspect(thrown) });
 }

@@ -344,7 +344,7 @@ final class Guest {
         save(record.in(null, record.earlier()));
     }
 
-    private void rouse() throws IOException {
+    void rouse() throws IOException {
         if (dozing) {
             record.cgroup().setFrozen(false);
         }

@@ -247,6 +247,10 @@ final class Guests implements AutoCloseable {
     /** Guests that still run are left for the next helper. */
     @Override
     public void close() throws IOException {
+        for (Guest guest : guests.values()) {
+            // So that it can be killed meanwhile.
+            guest.rouse();
+        }
         means.images().sweep(guests.values());
         if (guests.values().stream().allMatch(Guest::isPaused)) {
             parent.tryRemove();
