@@ -33,6 +33,7 @@ public final class Bench {
         groups.put("history", HistoryBench::run);
         groups.put("storage", StorageBench::run);
         groups.put("memory", MemoryBench::run);
+        groups.put("paused", IdleBench::paused);
         groups.put("ls", ListBench::run);
         groups.put("crowd", IdleBench::crowd);
         groups.put("soak", SoakBench::run);

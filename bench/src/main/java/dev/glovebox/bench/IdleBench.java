@@ -15,6 +15,7 @@ final class IdleBench {
     private static final int FEW = 30;
 
     private static final int MANY = 250;
+    private static final int PAUSED = 200;
     private static final int CROWD = 2000;
     private static final int WOKEN = 100;
     private static final Duration SETTLING = Duration.ofSeconds(8);
@@ -37,27 +38,36 @@ final class IdleBench {
         return List.of(memory, cpu);
     }
 
+    static List<Row> paused(Lab lab) throws Exception {
+        Row row = new Row("host memory for each paused sandbox, of 200", "the limit", "MiB", 1);
+        row.theirs.add(1);
+        try (Server server = lab.serve("--pool", 0)) {
+            Lab.Task add = _ -> server.api().create().run("true").post("pause");
+            Lab.inParallel(20, 2, add);
+            double before = usedMebibytes();
+            Lab.inParallel(PAUSED, 2, add);
+            row.ours.add((usedMebibytes() - before) / PAUSED);
+        }
+        return List.of(row);
+    }
+
     static List<Row> crowd(Lab lab) throws Exception {
         Row answer = new Row("true in a paused sandbox, of 2,000 live", "the same, of 20", Row.MILLIS, 1.5);
-        Row memory = new Row("host memory for each paused sandbox", "the limit", "MiB", 1);
-        memory.theirs.add(1);
+
         try (Server server = lab.serve("--idle-pause", "2s")) {
             Api api = server.api();
             List<Api.Box> boxes = Collections.synchronizedList(new ArrayList<>());
             Lab.Task add = _ -> boxes.add(api.create().run("true"));
             Lab.inParallel(20, 2, add);
             wake(boxes, answer.theirs);
-            double before = usedMebibytes();
-            int more = CROWD - boxes.size();
-            Lab.inParallel(more, 2, add);
-            memory.ours.add((usedMebibytes() - before) / more);
+            Lab.inParallel(CROWD - boxes.size(), 2, add);
             if (api.metric("glovebox_sandboxes_running{project=\"bench\",team=\"bench\"}") != CROWD) {
                 throw new IOException("some sandboxes have ended");
             }
             Collections.shuffle(boxes);
             wake(boxes.subList(0, WOKEN), answer.ours);
         }
-        return List.of(answer, memory);
+        return List.of(answer);
     }
 
     private static void wake(List<Api.Box> boxes, Samples samples) throws Exception {

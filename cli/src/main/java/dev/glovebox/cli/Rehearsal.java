@@ -42,9 +42,7 @@ public final class Rehearsal {
         Glovebox.commandLine().parseArgs("serve");
         List.of("create", "ls", "usage").forEach(name -> Glovebox.commandLine().parseArgs(name));
         Glovebox.commandLine().parseArgs("exec", "name", "--", "true");
-        LimitOptions options = new LimitOptions();
-        options.pool = 0;
-        Limits limits = options.limits();
+        Limits limits = new LimitOptions().limits();
         StorageSettings storage = new StorageOptions().settings();
         WorkerSettings workers = new WorkerOptions().unused();
         GatewaySettings gateway = new NetworkOptions().settings();

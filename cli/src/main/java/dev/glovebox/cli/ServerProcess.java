@@ -87,6 +87,7 @@ public final class ServerProcess {
                 runtime.halt(0);
             }));
 
+            sandboxes.fillPool();
             String url = task.address().url(task.tls() != null, server.port());
             if (task.embedded()) {
                 System.out.println(url + " "

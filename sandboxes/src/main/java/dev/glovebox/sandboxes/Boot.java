@@ -20,8 +20,10 @@ final class Boot {
     private final Node node;
     private final Networks networks;
     private final Drives drives;
+    private final Dozes dozes;
 
-    Boot(Node node, Networks networks, Drives drives) {
+    Boot(Node node, Networks networks, Drives drives, Dozes dozes) {
+        this.dozes = dozes;
         this.node = node;
         this.networks = networks;
         this.drives = drives;
@@ -39,7 +41,10 @@ final class Boot {
         Spare spare = origin.spare();
         String sealed = spare == null ? boot(sandbox, live, origin) : networks.takeOver(sandbox, live, spare);
         long cpuMillis = spare == null ? node.machine().measure(session.id()).cpuMillis() : spare.cpuMillis();
-        live.setPreloaded(spare == null ? null : spare.preloaded());
+        if (spare != null) {
+            live.setPreloaded(spare.preloaded());
+            live.setFirstTurn(() -> dozes.awaitTurn(live));
+        }
         if (source != null) {
             node.database()
                     .usage()

@@ -51,6 +51,7 @@ public final class Commands {
     public Command start(CommandRequest request) {
         LiveSession live = running.get();
         Invocation invocation = invocation(live, request);
+        Runnable endTurn = live.awaitTurn();
         Instant now = node.clock().instant();
         Optional<String> preloaded = live.takePreloaded(invocation);
         Command command = new Command(
@@ -64,6 +65,7 @@ public final class Commands {
                 now,
                 null);
         RunningCommand run = new RunningCommand(node, live, command.handle());
+        var _ = run.done().thenRun(endTurn);
         live.admit(run, invocation.line().stream().mapToLong(String::length).sum());
         // Before it starts, so that its record comes before those of what it does.
         live.trail()

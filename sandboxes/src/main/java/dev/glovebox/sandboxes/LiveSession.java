@@ -18,7 +18,9 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** What a session has in memory while its guest may be running. All of it can be rebuilt from the database. */
@@ -39,6 +41,7 @@ final class LiveSession {
     private final Consumer<Notice> onDefiance;
     private final Map<String, RunningCommand> commands = new ConcurrentHashMap<>();
     private final Set<String> terminals = ConcurrentHashMap.newKeySet();
+    private final AtomicReference<@Nullable Supplier<Runnable>> firstTurn = new AtomicReference<>();
     private final AtomicLong outputBytes = new AtomicLong();
     private final AtomicLong bytesFromReserve = new AtomicLong();
 
@@ -137,6 +140,16 @@ final class LiveSession {
 
     boolean hasCommands() {
         return !commands.isEmpty();
+    }
+
+    void setFirstTurn(Supplier<Runnable> waiting) {
+        firstTurn.set(waiting);
+    }
+
+    /** Only a spare's first command waits. Returns what to run when the command has ended. */
+    Runnable awaitTurn() {
+        Supplier<Runnable> waiting = firstTurn.getAndSet(null);
+        return waiting == null ? () -> {} : waiting.get();
     }
 
     synchronized void setPreloaded(Spare.@Nullable Preloaded command) {

@@ -103,7 +103,6 @@ public final class Pool {
 
     /** @param standing the default kind, which changes when its image is built again */
     void start(Supplier<Optional<Spare.Kind>> standing) {
-        spares.recover();
         if (size == 0) {
             return;
         }

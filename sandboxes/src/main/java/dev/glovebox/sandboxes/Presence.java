@@ -73,6 +73,10 @@ final class Presence implements Agent.Gate {
         return state == State.PAUSED;
     }
 
+    synchronized boolean isAwake() {
+        return state == State.AWAKE && !ended;
+    }
+
     synchronized boolean isUnusedSince(Instant time) {
         return state == State.AWAKE && calls == 0 && waiters == 0 && !lastUse.isAfter(time);
     }

@@ -119,7 +119,8 @@ public final class Sandboxes {
         this.identities = new IdentityTokens(database, key, clock);
         this.networks = new Networks(node, gateway, policies, key, identities);
         ImagePreparation builtIn = new ImagePreparation(machine);
-        this.pool = new Pool(node, new Spares(node, networks));
+        Spares spares = new Spares(node, networks);
+        this.pool = new Pool(node, spares);
         LooseDisks disks = new LooseDisks(node, pool);
         this.sessions = new Sessions(node, networks, previews, builtIn);
         this.quotas = new Quotas(node);
@@ -130,18 +131,18 @@ public final class Sandboxes {
         this.drives = new Drives(node, storage.maxDriveSize(), disks, sessions::find);
         this.meter = new Meter(node, sessions);
 
-        Boot boot = new Boot(node, networks, drives);
+        Dozes dozes = new Dozes(node, sessions, networks);
+        Boot boot = new Boot(node, networks, drives, dozes);
         this.pauses = new Pauses(node, networks, boot, meter);
         this.lifecycle = new Lifecycle(node, sessions, snapshots, boot, pauses, meter, quotas);
         this.changes = new SandboxChanges(node, lifecycle, sessions, policies, snapshots, images, drives, pool, quotas);
+        spares.recover();
         disks.recover();
         new Recovery(node, lifecycle, networks, sessions, snapshots).run();
         machine.onHostFull(() -> lifecycle.awaitDeletions() || pool.giveWay());
         meter.start();
-        new Dozes(node, sessions, networks).start();
-        int vcpus = Math.min(DEFAULT_VCPUS, limits.guest().vcpus());
-        pool.start(() -> images.builtInDefault()
-                .map(image -> new Spare.Kind(image, null, vcpus, vcpus * GuestLimits.MEGABYTES_PER_VCPU, null)));
+        dozes.start();
+
         new Idleness(node, sessions, lifecycle, networks, pauses).start();
         List.<Runnable>of(node.trails()::sweep, snapshots::expire, images::sweep)
                 .forEach(sweep -> node.timers().every(SWEEP_PERIOD, sweep));
@@ -169,6 +170,13 @@ public final class Sandboxes {
 
     public Pool pool() {
         return pool;
+    }
+
+    /** Only once the process is sure to end by {@link #shutDown}: a start that fails must leave no guest. */
+    public void fillPool() {
+        int vcpus = Math.min(DEFAULT_VCPUS, node.limits().guest().vcpus());
+        pool.start(() -> images.builtInDefault()
+                .map(image -> new Spare.Kind(image, null, vcpus, vcpus * GuestLimits.MEGABYTES_PER_VCPU, null)));
     }
 
     public Quotas quotas() {
