@@ -3,6 +3,7 @@
 #include "process.h"
 #include "system.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -95,6 +96,40 @@ static int send_file(const char *path) {
     return error;
 }
 
+// An entry is its mode, whether it leads to a directory, its size, its time in seconds, and its name.
+static int send_entries(const char *path, uint32_t most) {
+    DIR *directory = opendir(path);
+    if (directory == NULL) {
+        return errno;
+    }
+    uint8_t entry[24 + NAME_MAX + 1];
+    struct stat file, target;
+    for (struct dirent *found; most > 0 && (found = readdir(directory)) != NULL;) {
+        const char *name = found->d_name;
+        size_t length = strnlen(name, NAME_MAX);
+        if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0 ||
+            fstatat(dirfd(directory), name, &file, AT_SYMLINK_NOFOLLOW) != 0) {
+            continue;
+        }
+        target = file;
+        if (S_ISLNK(file.st_mode)) {
+            fstatat(dirfd(directory), name, &target, 0);
+        }
+        uint64_t size = (uint64_t)target.st_size, time = (uint64_t)file.st_mtime;
+        uint32_t numbers[] = {file.st_mode,   S_ISDIR(target.st_mode), (uint32_t)(size >> 32),
+                              (uint32_t)size, (uint32_t)(time >> 32),  (uint32_t)time};
+        for (size_t i = 0; i < 6; i++) {
+            put_u32(entry + 4 * i, numbers[i]);
+        }
+        memcpy(entry + 24, name, length);
+        if (!frame_write(LINK, FRAME_DATA, entry, 24 + length)) {
+            _exit(1);
+        }
+        most--;
+    }
+    return result(closedir(directory));
+}
+
 static int receive_content(int fd) {
     struct frame frame;
     while (frame_read(LINK, &frame)) {
@@ -164,6 +199,9 @@ static int perform(struct frame *request) {
         int error = with_parents ? make_parents(path) : 0;
         return error != 0 ? error : make_directory(path, mode);
     }
+    case FILE_LIST:
+        // The number in the place of a mode is how many to send.
+        return send_entries(path, mode);
     case FILE_SYMLINK:
         return make_link(symlink, target, path);
     case FILE_LINK:

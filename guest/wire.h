@@ -43,6 +43,7 @@ enum frame_type {
     FILE_MKDIR = 34,
     FILE_SYMLINK = 35,
     FILE_LINK = 36,
+    FILE_LIST = 37,
 };
 
 // A received frame and a cursor in it. Taking more than is there gives empty values and sets `malformed`, so a

@@ -46,4 +46,17 @@
       <artifactId>prometheus-metrics-exposition-textformats</artifactId>
     </dependency>
   </dependencies>
+
+  <build>
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+      </resource>
+      <!-- The glovebox script builds it first. -->
+      <resource>
+        <directory>../console/target</directory>
+        <targetPath>dev/glovebox/server/console</targetPath>
+      </resource>
+    </resources>
+  </build>
 </project>

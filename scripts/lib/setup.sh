@@ -120,7 +120,8 @@ is_built() {
   # An upgraded JDK cannot use the old AOT cache.
   [[ -e $stamp && -x $build_dir/current/jdk/bin/java ]] &&
     [[ -z $(find "$build_dir/current/jdk/release" "$root"/{pom.xml,cli/java.options} "$root"/guest/{Makefile,*.[ch]} \
-      "$root"/*/{pom.xml,src/main} \( -newer "$stamp" -o -name release -cnewer "$stamp" \) -print -quit) ]]
+      "$root"/*/{pom.xml,src/main} "$root"/console/{package*.json,src,static} \
+      \( -newer "$stamp" -o -name release -cnewer "$stamp" \) -print -quit) ]]
 }
 
 # QuickList.java says why. Its one jar has only what it needs, since the JDK would look through every other.
@@ -134,11 +135,20 @@ prepare_quick_list() (
       "dev.glovebox.cli.QuickList\$Rehearsal"
 )
 
+build_console() (
+  cd "$root/console" || exit
+  # So that npm trusts a company mirror as the host does.
+  export NODE_EXTRA_CA_CERTS=${NODE_EXTRA_CA_CERTS:-/etc/ssl/certs/ca-certificates.crt}
+  [[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --include=dev || exit
+  npm run build
+)
+
 compile() {
   local out=$1
   # Jars of dependencies that have since been dropped would linger there.
   rm -rf "$root/cli/target/lib"
   make -C "$root/guest" &&
+    build_console &&
     mvn --batch-mode --no-transfer-progress --file "$root/pom.xml" --projects cli,bench --also-make \
       -Dmaven.test.skip package &&
     cp -r "$root"/cli/{java.options,target/glovebox.jar,target/lib} "$root/guest/target/agent" \
@@ -156,7 +166,7 @@ build() (
   exec 9>"$build_dir/lock"
   flock 9
   is_built && return
-  require_packages mvn=maven make=make cc=gcc /usr/lib/x86_64-linux-gnu/libc.a=libc6-dev
+  require_packages mvn=maven npm=npm make=make cc=gcc /usr/lib/x86_64-linux-gnu/libc.a=libc6-dev
   require_jdk
   local out old
   out=$(mktemp -d "$build_dir/app.XXXXXX")

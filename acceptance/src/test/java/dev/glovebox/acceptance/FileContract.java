@@ -2,6 +2,7 @@ package dev.glovebox.acceptance;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import java.io.IOException;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
@@ -77,6 +78,29 @@ interface FileContract extends OnDriver {
         api().post(box.path() + "/fs/mkdir", Map.of("path", "/vercel/a/b/c")).ok();
         assertThat(box.sh("find a; ls -A | grep -c glovebox- || true").succeeded())
                 .isEqualTo("a\na/b\na/b/c\n0\n");
+    }
+
+    @Test
+    default void aListingHasEachKindOfEntryAndSaysWhenItIsCutShort() {
+        Box box = api().create();
+        box.sh(
+                        "mkdir -p d/sub; cd d; printf abc > 'é f'; touch -d @86400 'é f'; ln -s sub link; ln -s none broken; cd sub; seq 5001 | xargs touch")
+                .succeeded();
+        String route = box.path() + "/fs/list";
+
+        JsonNode entries = api().post(route, Map.of("path", "d")).ok().path("entries");
+        assertThat(entries)
+                .map(entry -> entry.path("name").asText() + " " + entry.path("directory") + " " + entry.path("link"))
+                .containsExactly("link true true", "sub true false", "broken false true", "é f false false");
+        assertThat(entries.path(3).toString()).contains("\"mode\":420,\"size\":3,\"modifiedAt\":86400000");
+        assertThat(api().post(route, Map.of("path", "d/sub"))
+                        .ok()
+                        .path("truncated")
+                        .asBoolean())
+                .isTrue();
+        api().post(route, Map.of("path", "missing")).refused(404, "file_not_found");
+        assertThat(api().post(route, Map.of("path", "/root")).refused(400, "file_error"))
+                .contains("Permission denied");
     }
 
     @Test

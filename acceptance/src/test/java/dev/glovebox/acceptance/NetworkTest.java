@@ -45,6 +45,12 @@ class NetworkTest {
         NetworkLab.runAmongOthers(name, "gvisor");
     }
 
+    @Order(1)
+    @Test
+    void theConsolePasses() {
+        NetworkLab.runAmongOthers("console", "gvisor");
+    }
+
     @Order(2)
     @Test
     void silenceAndSyncsPass() {

@@ -58,6 +58,7 @@ public final class Glovebox {
             EnvCommand.class,
             CompletionCommand.class,
             ServeCommand.class,
+            ConsoleCommand.class,
             TokenCommand.class,
             ProjectCommand.class,
             ImagesCommand.class,
@@ -116,6 +117,10 @@ public final class Glovebox {
         return Optional.ofNullable(System.console()).filter(Console::isTerminal).isPresent();
     }
 
+    static String version() {
+        return String.valueOf(Glovebox.class.getPackage().getImplementationVersion());
+    }
+
     static String describe(Exception e) {
         return switch (e) {
             case NoSuchFileException missing -> missing.getFile() + ": no such file or directory";
@@ -165,7 +170,7 @@ public final class Glovebox {
     static final class Version implements CommandLine.IVersionProvider {
         @Override
         public String[] getVersion() {
-            return new String[] {"glovebox " + Glovebox.class.getPackage().getImplementationVersion()};
+            return new String[] {"glovebox " + version()};
         }
     }
 }

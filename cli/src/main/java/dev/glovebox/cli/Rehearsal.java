@@ -5,6 +5,7 @@ import dev.glovebox.client.GloveboxException;
 import dev.glovebox.gateway.CertificateAuthority;
 import dev.glovebox.gateway.Gateway;
 import dev.glovebox.gateway.GatewaySettings;
+import dev.glovebox.machine.Isolation;
 import dev.glovebox.machine.Machine;
 import dev.glovebox.machine.linux.Host;
 import dev.glovebox.machine.linux.Program;
@@ -13,6 +14,7 @@ import dev.glovebox.sandboxes.Limits;
 import dev.glovebox.sandboxes.Sandboxes;
 import dev.glovebox.sandboxes.StorageSettings;
 import dev.glovebox.server.ApiServer;
+import dev.glovebox.server.ConsoleSettings;
 import dev.glovebox.server.Site;
 import dev.glovebox.server.Tokens;
 import dev.glovebox.store.Database;
@@ -57,7 +59,9 @@ public final class Rehearsal {
                         workers,
                         limits,
                         false,
-                        true)),
+                        true,
+                        false,
+                        false)),
                 ServerProcess.Task.class);
         Program.of("true").run();
         CertificateAuthority.create(Instant.EPOCH);
@@ -69,7 +73,16 @@ public final class Rehearsal {
             Sandboxes sandboxes = new Sandboxes(
                     Machine.unconnected(), new Gateway(gateway, clock), database, directory, limits, storage, clock);
             Workers started = Workers.start(sandboxes, database, directory, workers, clock);
-            ApiServer server = ApiServer.start("127.0.0.1", 0, null, Site.LOCAL, sandboxes, started, tokens, clock);
+            ApiServer server = ApiServer.start(
+                    "127.0.0.1",
+                    0,
+                    null,
+                    Site.LOCAL,
+                    sandboxes,
+                    started,
+                    tokens,
+                    new ConsoleSettings(Glovebox.version(), Isolation.GVISOR, database, clock),
+                    clock);
             Secret token = tokens.issue(new Project("team", "project"), "", Set.of(), null);
             try {
                 new Endpoint(URI.create("http://127.0.0.1:" + server.port()), token.reveal(), null)

@@ -103,7 +103,9 @@ final class ServeCommand implements Callable<Integer> {
                 embedded ? workers.unused() : workers.settings(System.getenv()),
                 limits.limits(),
                 keepRunning && !embedded,
-                embedded);
+                embedded,
+                !embedded && !site.noConsole,
+                !site.noConsoleLink);
         Capacity capacity = limits.capacity();
         if (embedded) {
             exitWhenStdinCloses();

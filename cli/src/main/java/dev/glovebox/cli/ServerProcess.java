@@ -4,12 +4,15 @@ import dev.glovebox.gateway.CertificateAuthority;
 import dev.glovebox.gateway.Gateway;
 import dev.glovebox.gateway.GatewaySettings;
 import dev.glovebox.machine.Machine;
+import dev.glovebox.machine.MachineException;
 import dev.glovebox.machine.helper.Unprivileged;
 import dev.glovebox.machine.protocol.Json;
 import dev.glovebox.sandboxes.Limits;
 import dev.glovebox.sandboxes.Sandboxes;
 import dev.glovebox.sandboxes.StorageSettings;
 import dev.glovebox.server.ApiServer;
+import dev.glovebox.server.ConsolePasses;
+import dev.glovebox.server.ConsoleSettings;
 import dev.glovebox.server.JsonLogs;
 import dev.glovebox.server.Oidc;
 import dev.glovebox.server.OidcSettings;
@@ -21,6 +24,7 @@ import dev.glovebox.store.Project;
 import dev.glovebox.workers.WorkerSettings;
 import dev.glovebox.workers.Workers;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.InstantSource;
 import java.util.Set;
@@ -40,9 +44,20 @@ public final class ServerProcess {
             WorkerSettings workers,
             Limits limits,
             boolean keepRunning,
-            boolean embedded) {}
+            boolean embedded,
+            boolean console,
+            boolean consoleLink) {}
+
+    private static final String URL_FILE = "url";
 
     private ServerProcess() {}
+
+    static String notedUrl(Path directory) throws IOException {
+        if (!Files.exists(directory.resolve(URL_FILE))) {
+            throw new IOException("no server has run on this data directory yet; start one, or give --public-url");
+        }
+        return SiteOptions.checkUrl(Files.readString(directory.resolve(URL_FILE)));
+    }
 
     public static void main(String[] arguments) {
         Runtime runtime = Runtime.getRuntime();
@@ -74,6 +89,10 @@ public final class ServerProcess {
                     sandboxes,
                     workers,
                     tokens,
+                    task.console()
+                            ? new ConsoleSettings(
+                                    Glovebox.version(), machine.describeHost().isolation(), database, clock)
+                            : null,
                     clock);
             runtime.addShutdownHook(new Thread(() -> {
                 workers.shutDown().run();
@@ -99,9 +118,19 @@ public final class ServerProcess {
                     Glovebox.say(
                             "warning: without --tls-cert, tokens cross the network in the clear unless a proxy adds TLS");
                 }
+                String reachedAt = task.site().publicUrl() != null
+                        ? task.site().publicUrl().toString()
+                        : url.replaceFirst("//(0\\.0\\.0\\.0|\\[::])", "//localhost");
+                Files.writeString(directory.resolve(URL_FILE), reachedAt);
+                if (task.console() && task.consoleLink()) {
+                    Glovebox.say("console: %s (works once, for %d minutes)"
+                            .formatted(
+                                    tokens.console().link(reachedAt).reveal(),
+                                    ConsolePasses.LINK_LIFETIME.toMinutes()));
+                }
                 Glovebox.say("listening on " + url);
             }
-        } catch (IOException | RuntimeException e) {
+        } catch (IOException | MachineException | RuntimeException e) {
             Glovebox.say(Glovebox.describe(e));
             runtime.halt(1);
         }

@@ -54,16 +54,28 @@ final class SiteOptions {
     @Option(names = "--no-request-log", description = "Log only warnings and errors.")
     boolean quiet;
 
+    @Option(names = "--no-console", description = "Serve no console.")
+    boolean noConsole;
+
+    @Option(
+            names = "--no-console-link",
+            description = "Print no sign-in link, as when others can read the log; 'glovebox console' prints one.")
+    boolean noConsoleLink;
+
+    static String checkUrl(String given) {
+        String url = given.toLowerCase(Locale.ROOT).replaceFirst("/$", "");
+        if (!url.matches(URL)) {
+            throw new IllegalArgumentException(
+                    "--public-url must be a scheme, host and port, such as https://glovebox.example.com");
+        }
+        return url;
+    }
+
     Site site() throws IOException {
         if (!region.matches("[\\w-]{1,32}")) {
             throw new IllegalArgumentException("--region must be 1 to 32 letters, digits, '-' or '_'");
         }
-        String url =
-                publicUrl == null ? null : publicUrl.toLowerCase(Locale.ROOT).replaceFirst("/$", "");
-        if (url != null && !url.matches(URL)) {
-            throw new IllegalArgumentException(
-                    "--public-url must be a scheme, host and port, such as https://glovebox.example.com");
-        }
+        String url = publicUrl == null ? null : checkUrl(publicUrl);
         if (issuer != null && !issuer.matches(URL + "(/[\\w.-]+)?")) {
             throw new IllegalArgumentException(
                     "--identity-issuer must be a URL whose path has one part at most, such as https://oidc.vercel.com/acme");

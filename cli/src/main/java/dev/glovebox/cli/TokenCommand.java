@@ -3,6 +3,7 @@ package dev.glovebox.cli;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.glovebox.server.Scope;
+import dev.glovebox.server.Tokens;
 import dev.glovebox.store.Secret;
 import dev.glovebox.workers.Caller;
 import java.io.IOException;
@@ -17,8 +18,6 @@ import picocli.CommandLine.Parameters;
 /** Hands each job to {@link TokenProcess}, so that root never opens files that the server can write. */
 @Command(name = "token", description = "Create, list and revoke API tokens. The server need not be running.")
 final class TokenCommand {
-
-    private static final int MAX_LABEL_CHARACTERS = 200;
 
     @Command(
             name = "create",
@@ -58,15 +57,12 @@ final class TokenCommand {
         if (user != null && scopes != null && !scopes.equals(Set.of(Scope.CALL))) {
             throw new IllegalArgumentException("a token with --user has only the scope call");
         }
-        if (label.length() > MAX_LABEL_CHARACTERS || label.chars().anyMatch(Character::isISOControl)) {
-            throw new IllegalArgumentException(
-                    "--name takes one line of at most " + MAX_LABEL_CHARACTERS + " characters");
-        }
+
         return data.runJailed(
                 TokenProcess.class,
                 new TokenProcess.Create(
                         project.project(),
-                        label,
+                        Tokens.checkLabel("--name", label),
                         user != null ? Set.of(Scope.CALL) : requireNonNullElse(scopes, Set.of()),
                         user == null ? null : Caller.checkUser(user),
                         lifetime == null ? null : lifetime.toMillis()));

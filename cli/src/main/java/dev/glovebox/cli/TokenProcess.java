@@ -22,10 +22,15 @@ import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** The unprivileged half of {@code glovebox token}. */
+/** The unprivileged half of {@code glovebox token} and {@code glovebox console}. */
 public final class TokenProcess {
     @JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME)
-    @JsonSubTypes({@JsonSubTypes.Type(Create.class), @JsonSubTypes.Type(Show.class), @JsonSubTypes.Type(Revoke.class)})
+    @JsonSubTypes({
+        @JsonSubTypes.Type(Create.class),
+        @JsonSubTypes.Type(Show.class),
+        @JsonSubTypes.Type(Revoke.class),
+        @JsonSubTypes.Type(SignIn.class)
+    })
     sealed interface Task {}
 
     record Create(
@@ -38,6 +43,9 @@ public final class TokenProcess {
     record Show(boolean json) implements Task {}
 
     record Revoke(Secret tokenOrId) implements Task {}
+
+    /** @param serverUrl null for the one that the server noted */
+    record SignIn(@Nullable String serverUrl, boolean signOutAll) implements Task {}
 
     private TokenProcess() {}
 
@@ -61,6 +69,14 @@ public final class TokenProcess {
                                     .toList(),
                             show.json(),
                             "no tokens yet");
+                case SignIn(String serverUrl, boolean signOutAll) -> {
+                    if (signOutAll) {
+                        tokens.console().signOutAll();
+                    }
+                    System.out.println(tokens.console()
+                            .link(serverUrl != null ? serverUrl : ServerProcess.notedUrl(directory))
+                            .reveal());
+                }
                 case Revoke(Secret given) -> {
                     String id = tokens.signedId(given.reveal()).orElse(given.reveal());
                     if (!database.tokens().revoke(id, clock.instant())) {
@@ -83,11 +99,7 @@ public final class TokenProcess {
                 .put("team", token.project().team())
                 .put("project", token.project().name());
         (token.scopes().isEmpty() ? List.of("all") : token.scopes()).forEach(row.putArray("scopes")::add);
-        return row.put(
-                        "status",
-                        token.revokedAt() != null
-                                ? "revoked"
-                                : expiry != null && !now.isBefore(expiry) ? "expired" : "active")
+        return row.put("status", token.status(now))
                 .put(
                         "created",
                         token.createdAt().truncatedTo(ChronoUnit.SECONDS).toString())

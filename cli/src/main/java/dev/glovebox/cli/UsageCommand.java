@@ -31,7 +31,7 @@ final class UsageCommand implements Callable<Integer> {
     @Option(
             names = "--by",
             paramLabel = "GROUP",
-            description = "project, tag or worker. What has several tags counts under each. Default: project.")
+            description = "project, tag, worker or day. What has several tags counts under each. Default: project.")
     private Usage.Grouping by = Usage.Grouping.PROJECT;
 
     @Option(names = "--from", paramLabel = "DAY", description = "In UTC. Default: the first of the month.")

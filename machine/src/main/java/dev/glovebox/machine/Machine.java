@@ -82,6 +82,10 @@ public final class Machine {
         return requireNonNull(call(new Request.DescribeImage(imageId)).reply().image());
     }
 
+    public HostStatus describeHost() throws MachineException {
+        return requireNonNull(call(new Request.DescribeHost()).reply().host());
+    }
+
     /** Returns when the runtime has started, which may be before its agent listens. */
     public void start(GuestSpec spec) throws MachineException {
         call(new Request.Start(spec));

@@ -43,7 +43,7 @@ final class Boot {
         long cpuMillis = spare == null ? node.machine().measure(session.id()).cpuMillis() : spare.cpuMillis();
         if (spare != null) {
             live.setPreloaded(spare.preloaded());
-            live.setFirstTurn(() -> dozes.awaitTurn(live));
+            live.setFirstTurn(() -> dozes.awaitTurn(live, cpuMillis));
         }
         if (source != null) {
             node.database()

@@ -154,12 +154,12 @@ public final class Commands {
 
     /** Oldest first, and read from the database as it is consumed. */
     public Stream<Command> all() {
-        CommandTable table = node.database().commands();
-        return Stream.iterate(
-                        table.after(sessionId, "", LIST_BATCH),
-                        batch -> !batch.isEmpty(),
-                        batch -> table.after(sessionId, batch.getLast().id(), LIST_BATCH))
-                .flatMap(List::stream);
+        return after("");
+    }
+
+    /** The same, but only the last so many. */
+    public Stream<Command> latest(int count) {
+        return after(node.database().commands().idBeforeLatest(sessionId, count).orElse(""));
     }
 
     public CommandReader read(String id, boolean withOutput) throws IOException {
@@ -240,6 +240,15 @@ public final class Commands {
             Checks.timeout("timeout", request.timeout(), node.limits());
         }
         return Invocation.of(request, live.image(), sandbox.base(), sandbox.settings());
+    }
+
+    private Stream<Command> after(String id) {
+        CommandTable table = node.database().commands();
+        return Stream.iterate(
+                        table.after(sessionId, id, LIST_BATCH),
+                        batch -> !batch.isEmpty(),
+                        batch -> table.after(sessionId, batch.getLast().id(), LIST_BATCH))
+                .flatMap(List::stream);
     }
 
     private Optional<RunningCommand> inProgress(String id) {

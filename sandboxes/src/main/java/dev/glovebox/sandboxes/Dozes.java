@@ -6,9 +6,6 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.Semaphore;
-import java.util.concurrent.TimeUnit;
 
 /** Takes the CPU from guests in which only the agent runs. Awake, gVisor needs a fiftieth of a core to do nothing. */
 final class Dozes {
@@ -16,12 +13,7 @@ final class Dozes {
     /** For a guest that had a program with no command. */
     private static final Duration SECOND_LOOK = Duration.ofSeconds(10);
 
-    private static final Duration TURN_STEP = Duration.ofMillis(100);
-    private static final int MAX_TURN_STEPS = 10;
-
-    private static final Duration LONGEST_QUEUE = Duration.ofSeconds(20);
-
-    private final Semaphore turns = new Semaphore(Runtime.getRuntime().availableProcessors(), true);
+    private final Turns turns = new Turns(Runtime.getRuntime().availableProcessors());
     private final Node node;
     private final Sessions sessions;
     private final Networks networks;
@@ -37,49 +29,16 @@ final class Dozes {
         node.timers().every(PERIOD, this::look);
     }
 
-    /**
-     * Lets a burst of spares wake a few at a time. gVisor's threads spin while they wait for each other, so many guests
-     * on one core take far longer together than one after another. Returns what to run when the first command has ended.
-     */
-    Runnable awaitTurn(LiveSession live) {
-        try {
-            if (!turns.tryAcquire(LONGEST_QUEUE.toMillis(), TimeUnit.MILLISECONDS)) {
-                return () -> {};
-            }
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            return () -> {};
-        }
-        CountDownLatch over = new CountDownLatch(1);
-        Timers.now(() -> keepTurn(live.session().id(), over));
+    /** For a spare's first command. Returns what to run when that has ended. */
+    Runnable awaitTurn(LiveSession live, long cpuMillisSoFar) {
+        Runnable endTurn =
+                turns.await(() -> node.machine().measure(live.session().id()).cpuMillis(), cpuMillisSoFar);
         return () -> {
-            over.countDown();
-            if (turns.hasQueuedThreads()
-                    && live.presence().isAwake()
-                    && notBefore.putIfAbsent(live, Instant.MAX) == null) {
+            endTurn.run();
+            if (turns.hasQueue() && live.presence().isAwake() && notBefore.putIfAbsent(live, Instant.MAX) == null) {
                 Timers.now(() -> offer(live));
             }
         };
-    }
-
-    /** Only while the guest is busy: one that waits for something is in nobody's way. */
-    private void keepTurn(String id, CountDownLatch over) {
-        try {
-            long before = -TURN_STEP.toMillis();
-            for (int step = 0;
-                    step < MAX_TURN_STEPS && !over.await(TURN_STEP.toMillis(), TimeUnit.MILLISECONDS);
-                    step++) {
-                long used = node.machine().measure(id).cpuMillis();
-                if (used - before < TURN_STEP.toMillis() / 10) {
-                    break;
-                }
-                before = used;
-            }
-        } catch (MachineException | InterruptedException _) {
-            // That ends the turn too.
-        } finally {
-            turns.release();
-        }
     }
 
     private void look() {

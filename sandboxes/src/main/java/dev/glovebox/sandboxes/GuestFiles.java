@@ -1,11 +1,14 @@
 package dev.glovebox.sandboxes;
 
+import dev.glovebox.sandboxes.agent.DirectoryEntry;
 import dev.glovebox.sandboxes.agent.FileLink;
 import dev.glovebox.sandboxes.agent.GuestError;
 import dev.glovebox.sandboxes.audit.AuditTrail;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.Comparator;
+import java.util.List;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 
 /**
@@ -16,6 +19,10 @@ public final class GuestFiles {
     private static final int DIRECTORY_MODE = 0755;
     private static final int FILE_MODE = 0644;
     private static final int ENTRIES_RECORDED = 100;
+    private static final int ENTRIES_LISTED = 5000;
+
+    /** @param truncated whether the directory has more, of which these are any */
+    public record Listing(String path, List<DirectoryEntry> entries, boolean truncated) {}
 
     private final LiveSession live;
     private final Limits limits;
@@ -37,13 +44,31 @@ public final class GuestFiles {
             if (files != null) {
                 files.close();
             }
-            if (e instanceof GuestError error
-                    && (error.errno() == GuestError.ENOENT || error.errno() == GuestError.ENOTDIR)) {
-                live.trail().failed(AuditTrail.Kind.FILE, "read " + resolved + ": " + e.getMessage());
+            throw readFailure("read", resolved, e);
+        }
+    }
+
+    /** Directories first, and then by name. */
+    public Listing list(String directory, String path) {
+        String resolved = resolve(directory, path);
+        try (FileLink files = live.agent().files(live.user())) {
+            List<DirectoryEntry> entries = files.list(resolved, ENTRIES_LISTED + 1);
+            live.trail().allowed(AuditTrail.Kind.FILE, "listed " + resolved);
+            return new Listing(
+                    resolved,
+                    entries.stream()
+                            .sorted(Comparator.comparing((DirectoryEntry entry) -> !entry.isDirectory())
+                                    .thenComparing(DirectoryEntry::name, String.CASE_INSENSITIVE_ORDER))
+                            .limit(ENTRIES_LISTED)
+                            .toList(),
+                    entries.size() > ENTRIES_LISTED);
+        } catch (IOException e) {
+            if (e instanceof GuestError error && error.errno() == GuestError.ENOSYS) {
                 throw new ApiException(
-                        ErrorCode.FILE_NOT_FOUND, "cannot read '%s': %s".formatted(resolved, e.getMessage()), e);
+                        ErrorCode.UNSUPPORTED,
+                        "an earlier release started this session; stop and resume it to list its files");
             }
-            throw failure("read '" + resolved + "'", e);
+            throw readFailure("list", resolved, e);
         }
     }
 
@@ -107,6 +132,16 @@ public final class GuestFiles {
 
     private String resolve(String directory, String path) {
         return Checks.path(Checks.path(live.image().directory(), directory), path);
+    }
+
+    private ApiException readFailure(String verb, String path, IOException cause) {
+        if (cause instanceof GuestError error
+                && (error.errno() == GuestError.ENOENT || error.errno() == GuestError.ENOTDIR)) {
+            live.trail().failed(AuditTrail.Kind.FILE, verb + " " + path + ": " + cause.getMessage());
+            return new ApiException(
+                    ErrorCode.FILE_NOT_FOUND, "cannot %s '%s': %s".formatted(verb, path, cause.getMessage()), cause);
+        }
+        return failure(verb + " '" + path + "'", cause);
     }
 
     private ApiException failure(String action, IOException cause) {

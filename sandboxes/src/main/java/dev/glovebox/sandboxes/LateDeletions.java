@@ -1,7 +1,8 @@
 package dev.glovebox.sandboxes;
 
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
 
@@ -10,28 +11,28 @@ final class LateDeletions {
     private static final int AT_ONCE = 16;
 
     private final Semaphore places = new Semaphore(AT_ONCE);
-    private final Set<Semaphore> pending = ConcurrentHashMap.newKeySet();
+    private final Map<Object, CompletableFuture<Boolean>> pending = new ConcurrentHashMap<>();
 
     /** Waits if too many are under way. */
     void start(Runnable deletion) {
         places.acquireUninterruptibly();
-        Semaphore done = new Semaphore(0);
-        pending.add(done);
+        CompletableFuture<Boolean> done = new CompletableFuture<>();
+        pending.put(deletion, done);
         Timers.now(() -> {
             try {
                 deletion.run();
             } finally {
-                pending.remove(done);
+                pending.remove(deletion);
                 places.release();
-                done.release(Integer.MAX_VALUE);
+                done.complete(true);
             }
         });
     }
 
     /** Waits for those that are under way, and returns whether there were any. */
     boolean await() {
-        List<Semaphore> present = List.copyOf(pending);
-        present.forEach(Semaphore::acquireUninterruptibly);
+        List<CompletableFuture<Boolean>> present = List.copyOf(pending.values());
+        present.forEach(CompletableFuture::join);
         return !present.isEmpty();
     }
 }

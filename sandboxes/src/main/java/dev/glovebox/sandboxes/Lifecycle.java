@@ -88,10 +88,6 @@ final class Lifecycle {
         return sessions.find(sessionId);
     }
 
-    boolean isPaused(String sessionId) {
-        return live(sessionId).filter(live -> live.presence().isPaused()).isPresent();
-    }
-
     /** The caller holds the lock. A sandbox that is pending is a new one, which this stores. */
     void boot(Sandbox sandbox, Origin origin, @Nullable Source source) {
         Instant now = node.clock().instant();
@@ -292,7 +288,9 @@ final class Lifecycle {
     /** A paused session needs no server, and is left for the next. */
     void shutDown() {
         Timers.inParallel(
-                sessions.refuseNew().stream().filter(id -> !isPaused(id)).toList(),
+                sessions.refuseNew().stream()
+                        .filter(id -> !sessions.isPaused(id))
+                        .toList(),
                 id -> stop(id, StopReason.REQUESTED, new Notice(null, "the server was shut down")));
         deletions.await();
     }

@@ -42,6 +42,7 @@ final class LiveSession {
     private final Map<String, RunningCommand> commands = new ConcurrentHashMap<>();
     private final Set<String> terminals = ConcurrentHashMap.newKeySet();
     private final AtomicReference<@Nullable Supplier<Runnable>> firstTurn = new AtomicReference<>();
+    private final Load load = new Load();
     private final AtomicLong outputBytes = new AtomicLong();
     private final AtomicLong bytesFromReserve = new AtomicLong();
 
@@ -79,6 +80,10 @@ final class LiveSession {
 
     Presence presence() {
         return presence;
+    }
+
+    Load load() {
+        return load;
     }
 
     AuditTrail trail() {

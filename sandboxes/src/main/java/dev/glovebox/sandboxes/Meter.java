@@ -60,6 +60,21 @@ public final class Meter {
         return node.database().sessions().countUnfinished(project);
     }
 
+    /** Oldest first, and up to this moment; none once the session has ended. It wakes nothing. */
+    public List<Load.Sample> load(Sandboxes.View view) {
+        String id = view.session().id();
+        if (!sessions.isPaused(id)) {
+            read(List.of(id));
+        }
+        try {
+            Load.Sample now =
+                    Load.Sample.of(node.machine().measure(id), node.clock().instant());
+            return sessions.find(id).map(live -> live.load().upTo(now)).orElse(List.of());
+        } catch (MachineException e) {
+            throw ApiException.of("measure sandbox '" + view.sandbox().name() + "'", e);
+        }
+    }
+
     void start() {
         readStorage();
         node.timers().every(SESSIONS_PERIOD, () -> readSessions(null));
@@ -71,9 +86,12 @@ public final class Meter {
         Map<String, Duration> dozed = new HashMap<>();
         for (String id : sessionIds) {
             try {
-                readings.put(id, node.machine().measure(id));
-                sessions.find(id)
-                        .ifPresent(live -> dozed.put(id, live.agent().sleep().takeDozed()));
+                GuestUsage used = node.machine().measure(id);
+                readings.put(id, used);
+                sessions.find(id).ifPresent(live -> {
+                    dozed.put(id, live.agent().sleep().takeDozed());
+                    live.load().add(Load.Sample.of(used, node.clock().instant()));
+                });
             } catch (MachineException e) {
                 LoggerFactory.getLogger(Meter.class).warn("cannot measure session {}", id, e);
             }
@@ -99,9 +117,7 @@ public final class Meter {
 
     private void readSessions(@Nullable Project project) {
         node.database().sessions().running(project).stream()
-                .filter(id -> sessions.find(id)
-                        .filter(live -> live.presence().isPaused())
-                        .isEmpty())
+                .filter(id -> !sessions.isPaused(id))
                 .gather(Gatherers.windowFixed(BATCH))
                 .forEach(this::read);
     }

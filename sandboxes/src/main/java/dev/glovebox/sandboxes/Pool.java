@@ -311,29 +311,37 @@ public final class Pool {
             Instant now = node.clock().instant();
             long early = Duration.between(now, Collections.max(List.of(fillsFrom, hostFullUntil)))
                     .toMillis();
-            Shelf neediest = early > 0
-                    ? null
-                    : shelves.values().stream()
-                            .filter(shelf -> shelf.held() < wanted(shelf) && now.isAfter(shelf.restsUntil))
-                            .min(Comparator.<Shelf>comparingInt(shelf -> shelf.standing && isFull() ? -1 : shelf.held())
-                                    .thenComparing(Shelf::lastRequest, Comparator.reverseOrder()))
-                            .orElse(null);
-            boolean full = neediest != null && !neediest.standing && isFull();
-            Spare displaced = neediest != null && full ? pollFullest(shelf -> shelf.yieldsTo(neediest)) : null;
-            if (neediest != null && (!full || displaced != null)) {
-                atWork++;
-                neediest.booting++;
-                return new Task(
-                        neediest,
-                        shelves.values().stream()
-                                .noneMatch(shelf ->
-                                        shelf.unfit && Objects.equals(shelf.kind.diskId(), neediest.kind.diskId())),
-                        displaced);
+            Task task = early > 0 ? null : neediest(now).map(this::claim).orElse(null);
+            if (task != null) {
+                return task;
             }
             // Each request and each review ends the wait too.
             wait(Math.max(0, early));
         }
         return null;
+    }
+
+    private Optional<Shelf> neediest(Instant now) {
+        return shelves.values().stream()
+                .filter(shelf -> shelf.held() < wanted(shelf) && now.isAfter(shelf.restsUntil))
+                .min(Comparator.<Shelf>comparingInt(shelf -> shelf.standing && isFull() ? -1 : shelf.held())
+                        .thenComparing(Shelf::lastRequest, Comparator.reverseOrder()));
+    }
+
+    /** Null if there is no room for another of its spares, and no shelf has to give up any. */
+    private @Nullable Task claim(Shelf needy) {
+        boolean full = !needy.standing && isFull();
+        Spare displaced = full ? pollFullest(shelf -> shelf.yieldsTo(needy)) : null;
+        if (full && displaced == null) {
+            return null;
+        }
+        atWork++;
+        needy.booting++;
+        return new Task(
+                needy,
+                shelves.values().stream()
+                        .noneMatch(shelf -> shelf.unfit && Objects.equals(shelf.kind.diskId(), needy.kind.diskId())),
+                displaced);
     }
 
     private void fill(Task task) {

@@ -64,7 +64,7 @@ public final class Sandboxes {
 
         /** Its status is then still running. */
         public boolean isPaused() {
-            return lifecycle.isPaused(session.id());
+            return sessions.isPaused(session.id());
         }
 
         public NetworkPolicy policy() {
@@ -356,6 +356,18 @@ public final class Sandboxes {
     public View setNetwork(View view, NetworkPolicy policy) {
         running(view);
         return update(view.sandbox().project(), view.sandbox().name(), UnaryOperator.identity(), policy, null);
+    }
+
+    /** Changes the policy that it has, whose secrets the caller need not know. */
+    public View editNetwork(Project project, String name, UnaryOperator<NetworkPolicy> edit) {
+        try (var _ = lifecycle.lock(project, name)) {
+            return update(
+                    project,
+                    name,
+                    UnaryOperator.identity(),
+                    edit.apply(get(project, name).policy()),
+                    null);
+        }
     }
 
     /** Moves the session to disk, with its programs, until the next call that needs them. */

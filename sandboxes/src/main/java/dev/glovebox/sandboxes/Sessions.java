@@ -35,6 +35,10 @@ final class Sessions {
         return Optional.ofNullable(byId.get(id));
     }
 
+    boolean isPaused(String id) {
+        return find(id).filter(live -> live.presence().isPaused()).isPresent();
+    }
+
     /** @param onDefiance stops it, when its guest does not do as it is told */
     LiveSession register(Session session, Base base, Consumer<Notice> onDefiance, Runnable wake)
             throws MachineException {

@@ -84,10 +84,11 @@ final class Spares {
             if (!used.running()) {
                 throw new IOException("it ended at once");
             }
-            if (preloaded != null && link.owner().wasTried()) {
+            Spare spare = new Spare(names, key, authority, link, used.cpuMillis(), preloaded);
+            if (spare.triedTheNetwork()) {
                 throw new UnfitForPreloading();
             }
-            return new Spare(names, key, authority, link, used.cpuMillis(), preloaded);
+            return spare;
         } catch (MachineException | IOException | RuntimeException e) {
             if (link != null) {
                 link.network().close();

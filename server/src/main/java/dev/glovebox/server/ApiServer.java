@@ -44,7 +44,10 @@ public final class ApiServer {
         this.throttle = throttle;
     }
 
-    /** Call it only once sandboxes can be created: that is what /healthz tells by answering. */
+    /** Call it only once sandboxes can be created: that is what /healthz tells by answering.
+     *
+     * @param console null for none
+     */
     public static ApiServer start(
             String host,
             int port,
@@ -53,6 +56,7 @@ public final class ApiServer {
             Sandboxes sandboxes,
             Workers workers,
             Tokens tokens,
+            @Nullable ConsoleSettings console,
             InstantSource clock)
             throws IOException {
         KeyStore keys = tls == null ? null : tls.keyStore();
@@ -93,6 +97,9 @@ public final class ApiServer {
             new ScheduleRoutes(workers).register(router);
             new WebhookRoutes(workers, previews::base, throttle, clock).register(router);
             new ToolRoutes(workers, previews).register(router);
+            if (console != null) {
+                new ConsoleRoutes(sandboxes, tokens, console, previews::base).register(router);
+            }
         });
         try {
             javalin.start();

@@ -18,6 +18,7 @@ import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.net.URLEncoder;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -64,8 +65,7 @@ final class Call {
     }
 
     boolean has(Scope scope) {
-        return (token.scopes().isEmpty() && scope != Scope.OPERATOR)
-                || token.scopes().contains(scope.label());
+        return scope.isHeldBy(token);
     }
 
     void require(Scope scope) {
@@ -226,6 +226,18 @@ final class Call {
         response.setContentType(contentType);
         response.setHeader("X-Accel-Buffering", "no");
         return response.getOutputStream();
+    }
+
+    /** The same for a file that a browser must save, and never show. */
+    OutputStream attachment(String name) throws IOException {
+        context.header("Content-Security-Policy", "sandbox; default-src 'none'")
+                .header(
+                        "Content-Disposition",
+                        "attachment; filename*=UTF-8''"
+                                + URLEncoder.encode(name, UTF_8)
+                                        .replace("+", "%20")
+                                        .replace("*", "%2A"));
+        return stream("application/octet-stream");
     }
 
     /** Cuts the connection, which is the only way to tell a client that a body that has begun is incomplete. */

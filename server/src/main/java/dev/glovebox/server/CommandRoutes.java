@@ -101,7 +101,12 @@ final class CommandRoutes {
     }
 
     private void list(Call call) throws IOException {
-        Iterator<Command> commands = commands(call).all().iterator();
+        String latest = call.query("latest").orElse(null);
+        if (latest != null && !latest.matches("[1-9]\\d{0,3}")) {
+            throw ApiException.badRequest("latest must be from 1 to 9999");
+        }
+        Iterator<Command> commands =
+                (latest == null ? commands(call).all() : commands(call).latest(Integer.parseInt(latest))).iterator();
         Writer out = new OutputStreamWriter(call.stream("application/json"), UTF_8).append("{\"commands\":[");
         while (commands.hasNext()) {
             out.append(Wire.command(commands.next()).toString()).append(commands.hasNext() ? "," : "");

@@ -2,6 +2,8 @@ package dev.glovebox.server;
 
 import static io.javalin.http.HandlerType.POST;
 
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.glovebox.sandboxes.GuestFiles;
 import dev.glovebox.sandboxes.Sandboxes;
 import java.io.IOException;
@@ -21,6 +23,7 @@ final class FileRoutes {
     void register(Router router) {
         router.addUpload(FILES + "/write", Scope.FILES, this::write);
         router.add(POST, FILES + "/read", Scope.FILES, this::read);
+        router.add(POST, FILES + "/list", Scope.FILES, this::list);
         router.add(POST, FILES + "/mkdir", Scope.FILES, this::makeDirectory);
     }
 
@@ -38,6 +41,23 @@ final class FileRoutes {
             out.flush();
             content.transferTo(out);
         }
+    }
+
+    private void list(Call call) throws IOException {
+        Fields body = call.body();
+        GuestFiles.Listing listing =
+                files(call).list(body.text("cwd").orElse(""), body.text("path").orElse(""));
+        ObjectNode json = Wire.object().put("path", listing.path()).put("truncated", listing.truncated());
+        ArrayNode entries = json.putArray("entries");
+        listing.entries()
+                .forEach(entry -> entries.addObject()
+                        .put("name", entry.name())
+                        .put("directory", entry.isDirectory())
+                        .put("link", entry.isLink())
+                        .put("mode", entry.permissions())
+                        .put("size", entry.bytes())
+                        .put("modifiedAt", entry.modifiedSeconds() * 1000));
+        call.reply(json);
     }
 
     private void makeDirectory(Call call) throws IOException {

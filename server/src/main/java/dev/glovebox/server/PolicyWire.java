@@ -1,5 +1,6 @@
 package dev.glovebox.server;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.glovebox.gateway.policy.Action;
 import dev.glovebox.gateway.policy.Header;
@@ -23,30 +24,37 @@ final class PolicyWire {
                 .forEach(range -> json.withArrayProperty("allowedCIDRs").add(range.toString()));
         policy.deniedRanges()
                 .forEach(range -> json.withArrayProperty("deniedCIDRs").add(range.toString()));
-        for (Rule rule : policy.rules()) {
-            ObjectNode entry = Wire.object().put("domain", rule.domain().toString());
-            String list = switch (rule.action()) {
-                case Action.Transform(List<Header> headers) -> {
-                    headers.stream().map(Header::name).distinct().forEach(entry.putArray("headerNames")::add);
-                    yield "injectionRules";
-                }
-                case Action.Forward(URI url) -> {
-                    entry.put("forwardURL", url.toString());
-                    yield "forwardRules";
-                }
-                case Action.Service _ ->
-                    throw new IllegalStateException("only the server's own sandboxes have such a rule");
-                case Action.Respond response -> {
-                    entry.put("statusCode", response.status());
-                    yield "responseRules";
-                }
-            };
-            if (!rule.match().equals(RequestMatch.ANY)) {
-                entry.set("match", match(rule.match()));
-            }
-            json.withArrayProperty(list).add(entry);
-        }
+        policy.rules().stream()
+                .map(PolicyWire::of)
+                .forEach(rule -> json.withArrayProperty(rule.list()).add(rule.json()));
         return json;
+    }
+
+    /** A rule as it is read back, and the list that it stands in. */
+    record Entry(String list, JsonNode json) {}
+
+    static Entry of(Rule rule) {
+        ObjectNode entry = Wire.object().put("domain", rule.domain().toString());
+        String list = switch (rule.action()) {
+            case Action.Transform(List<Header> headers) -> {
+                headers.stream().map(Header::name).distinct().forEach(entry.putArray("headerNames")::add);
+                yield "injectionRules";
+            }
+            case Action.Forward(URI url) -> {
+                entry.put("forwardURL", url.toString());
+                yield "forwardRules";
+            }
+            case Action.Service _ ->
+                throw new IllegalStateException("only the server's own sandboxes have such a rule");
+            case Action.Respond response -> {
+                entry.put("statusCode", response.status());
+                yield "responseRules";
+            }
+        };
+        if (!rule.match().equals(RequestMatch.ANY)) {
+            entry.set("match", match(rule.match()));
+        }
+        return new Entry(list, entry);
     }
 
     static String key(TextMatch.Kind kind) {

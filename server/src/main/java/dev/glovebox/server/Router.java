@@ -20,6 +20,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -46,6 +47,7 @@ final class Router {
     private final RoutesConfig routes;
     private final Tokens tokens;
     private final Throttle throttle;
+    private volatile boolean admitsConsole;
 
     Router(RoutesConfig routes, Tokens tokens, Throttle throttle, Quotas quotas, String region) {
         this.quotas = quotas;
@@ -88,6 +90,22 @@ final class Router {
         add(HandlerType.POST, path, Set.of(scope), false, handler);
     }
 
+    /** For a route of the console's own, which is no part of the API, and knows its callers in its own way. */
+    void addForConsole(
+            HandlerType method, String path, Function<Context, Token> identifying, Set<Scope> scopes, Handler handler) {
+        routes.addHttpHandler(method, path, context -> handle(context, path, identifying, scopes, true, handler));
+    }
+
+    /** For what the console needs before anyone has signed in. */
+    void addOpenForConsole(HandlerType method, String path, io.javalin.http.Handler handler) {
+        routes.addHttpHandler(method, path, context -> handler.handle(guarded(context)));
+    }
+
+    /** Lets a browser that has signed in to the console call the API. */
+    void admitConsole() {
+        admitsConsole = true;
+    }
+
     List<Route> routes() {
         return List.copyOf(added);
     }
@@ -101,16 +119,37 @@ final class Router {
                 routes.addHttpHandler(
                         method,
                         prefix + alias,
-                        context -> ScopedValue.where(RequestLog.CURRENT, RequestLog.matched(guarded(context), alias))
-                                .where(Wire.REGION, region)
-                                .call(() -> serve(context, scopes, holdsBody, handler)));
+                        context -> handle(context, alias, this::caller, scopes, holdsBody, handler));
             }
         }
     }
 
-    private boolean serve(Context context, Set<Scope> scopes, boolean holdsBody, Handler handler) {
+    private void handle(
+            Context context,
+            String route,
+            Function<Context, Token> identifying,
+            Set<Scope> scopes,
+            boolean holdsBody,
+            Handler handler) {
+        var _ = ScopedValue.where(RequestLog.CURRENT, RequestLog.matched(guarded(context), route))
+                .where(Wire.REGION, region)
+                .call(() -> serve(context, identifying, scopes, holdsBody, handler));
+    }
+
+    private Token caller(Context context) {
+        return admitsConsole && context.header(ConsolePasses.HEADER) != null && context.header("Authorization") == null
+                ? tokens.console().token(context)
+                : tokens.verify(bearer(context));
+    }
+
+    private boolean serve(
+            Context context,
+            Function<Context, Token> identifying,
+            Set<Scope> scopes,
+            boolean holdsBody,
+            Handler handler) {
         try {
-            Token token = tokens.verify(bearer(context));
+            Token token = identifying.apply(context);
             RequestLog.authenticated(context, token);
             Call call = new Call(context, token);
             call.requireAny(scopes);

@@ -52,6 +52,20 @@ final class SandboxRoutes {
                                 call.project(), call.path("name"), call.queryFlag("deleteOrphanSnapshots"))))));
 
         router.add(GET, SESSION, Scope.READ, call -> call.reply(sessionAndRoutes(session(sandboxes, call))));
+        router.add(
+                GET,
+                SESSION + "/load",
+                Scope.READ,
+                call -> call.reply(
+                        WorkerWire.list("samples", sandboxes.meter().load(session(sandboxes, call)).stream())));
+        router.add(
+                PATCH,
+                SANDBOX + "/network-policy",
+                Scope.MANAGE,
+                call -> call.reply(Wire.of(
+                        "sandbox",
+                        Wire.sandbox(sandboxes.editNetwork(
+                                call.project(), call.path("name"), PolicyEdit.read(call.body()))))));
         router.add(POST, SESSION + "/stop", Scope.MANAGE, this::stop);
         router.add(
                 POST,
@@ -132,7 +146,8 @@ final class SandboxRoutes {
         SandboxTable.Filter filter = new SandboxTable.Filter(
                 call.query("namePrefix").orElse(""),
                 call.query("tags").map(SandboxRoutes::tag).orElse(null),
-                call.query("status").map(SandboxRoutes::status).orElse(null));
+                call.query("status").map(SandboxRoutes::status).orElse(null),
+                call.query("search").orElse(""));
         call.reply(Paging.reply(
                 "sandboxes", sandboxes.list(call.project(), filter, order, Paging.request(call)), Wire::sandbox));
     }

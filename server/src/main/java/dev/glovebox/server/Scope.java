@@ -1,5 +1,6 @@
 package dev.glovebox.server;
 
+import dev.glovebox.store.Token;
 import java.util.Collections;
 import java.util.EnumSet;
 import java.util.Locale;
@@ -31,5 +32,9 @@ public enum Scope {
 
     public String label() {
         return name().toLowerCase(Locale.ROOT);
+    }
+
+    boolean isHeldBy(Token token) {
+        return (token.scopes().isEmpty() && this != OPERATOR) || token.scopes().contains(label());
     }
 }

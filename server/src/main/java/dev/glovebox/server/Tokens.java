@@ -41,6 +41,7 @@ public final class Tokens {
 
     private static final Duration TICKET_LIFETIME = Duration.ofMinutes(2);
     private static final String TICKET = "ticket v1";
+    private static final int MAX_LABEL_CHARACTERS = 200;
     /** The claim in which {@code glovebox env} puts a provider's token, inside one that Vercel's clients can read. */
     private static final String WRAPPED = "glovebox_token";
 
@@ -48,6 +49,7 @@ public final class Tokens {
 
     private final @Nullable Oidc oidc;
     private final Idempotency idempotency;
+    private final ConsolePasses console;
     private final TokenTable table;
     private final InstantSource clock;
     private final MasterKey masterKey;
@@ -64,6 +66,7 @@ public final class Tokens {
         this.masterKey = MasterKey.in(directory);
         this.key = masterKey.derive("tokens v1");
         this.idempotency = new Idempotency(database, masterKey, clock);
+        this.console = new ConsolePasses(database, masterKey, this::verify, clock);
     }
 
     /** @param scopes empty for all of the project's rights */
@@ -117,32 +120,48 @@ public final class Tokens {
         return idempotency;
     }
 
+    /** @param name what the caller knows it as */
+    public static String checkLabel(String name, String label) {
+        if (label.length() > MAX_LABEL_CHARACTERS || label.chars().anyMatch(Character::isISOControl)) {
+            throw new IllegalArgumentException(
+                    name + " takes one line of at most " + MAX_LABEL_CHARACTERS + " characters");
+        }
+        return label;
+    }
+
+    public ConsolePasses console() {
+        return console;
+    }
+
     Secret ticket(Token token, String sessionId) {
+        return seal(
+                TICKET, String.join(" ", token.project().team(), token.project().name(), sessionId, token.id()));
+    }
+
+    Ticket redeem(String text) {
+        return open(TICKET, text)
+                .map(opened -> opened.split(" ", 4))
+                .map(parts -> new Ticket(new Project(parts[0], parts[1]), parts[3], parts[2]))
+                .filter(ticket ->
+                        table.find(ticket.tokenId()).map(Token::revokedAt).isEmpty())
+                .orElseThrow(() -> refusal("is not one for a terminal, or has expired"));
+    }
+
+    /** For a URL. It opens for two minutes. */
+    Secret seal(String purpose, String text) {
         return new Secret(masterKey
-                .seal(
-                        TICKET,
-                        String.join(
-                                " ",
-                                Long.toString(
-                                        clock.instant().plus(TICKET_LIFETIME).toEpochMilli()),
-                                token.project().team(),
-                                token.project().name(),
-                                sessionId,
-                                token.id()))
+                .seal(purpose, clock.instant().plus(TICKET_LIFETIME).toEpochMilli() + " " + text)
                 .replace('+', '-')
                 .replace('/', '_')
                 .replace("=", ""));
     }
 
-    Ticket redeem(String text) {
+    Optional<String> open(String purpose, String sealed) {
         return masterKey
-                .open(TICKET, text.replace('-', '+').replace('_', '/'))
-                .map(opened -> opened.split(" ", 5))
+                .open(purpose, sealed.replace('-', '+').replace('_', '/'))
+                .map(opened -> opened.split(" ", 2))
                 .filter(parts -> Long.parseLong(parts[0]) > clock.millis())
-                .map(parts -> new Ticket(new Project(parts[1], parts[2]), parts[4], parts[3]))
-                .filter(ticket ->
-                        table.find(ticket.tokenId()).map(Token::revokedAt).isEmpty())
-                .orElseThrow(() -> refusal("is not one for a terminal, or has expired"));
+                .map(parts -> parts[1]);
     }
 
     Token verify(String text) {

@@ -39,8 +39,8 @@ final class UsageRoutes {
         LocalDate to = day(call, "to").orElse(today);
         LocalDate from = day(call, "from").orElse(to.withDayOfMonth(1));
         String by = call.query("by").orElse("project");
-        if (!by.matches("project|tag|worker")) {
-            throw ApiException.badRequest("by must be project, tag or worker");
+        if (!by.matches("project|tag|worker|day")) {
+            throw ApiException.badRequest("by must be project, tag, worker or day");
         }
         if (from.isAfter(to)) {
             throw ApiException.badRequest("from cannot be after to");

@@ -37,6 +37,14 @@ public final class CommandTable {
         return select("id > ? ORDER BY id LIMIT ?", sessionId, id, limit);
     }
 
+    public Optional<String> idBeforeLatest(String sessionId, int count) {
+        return database.selectOne(
+                (row, _) -> row.getString(1),
+                "SELECT id FROM commands WHERE session_id = ? ORDER BY id DESC LIMIT 1 OFFSET ?",
+                sessionId,
+                count);
+    }
+
     public List<Command.Handle> unfinished(String sessionId) {
         return database.query(handle -> handle.select(
                         "SELECT id, started_at, timeout FROM commands WHERE session_id = ? AND finished_at IS NULL",

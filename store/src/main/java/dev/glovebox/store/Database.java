@@ -157,6 +157,10 @@ public final class Database implements AutoCloseable {
         return new PlanTable(this);
     }
 
+    public ConsolePassTable consolePasses() {
+        return new ConsolePassTable(this);
+    }
+
     public IdempotencyTable idempotencyKeys() {
         return new IdempotencyTable(this);
     }

@@ -21,10 +21,16 @@ public final class SandboxTable {
         CURRENT_SNAPSHOT_ID
     }
 
+    /** @param search is looked for, in any case of ASCII, in the name and in each tag written as key:value */
     public record Filter(
             String namePrefix,
             Map.@Nullable Entry<String, String> tag,
-            @Nullable Status status) {}
+            @Nullable Status status,
+            String search) {
+        public Filter(String namePrefix, Map.@Nullable Entry<String, String> tag, @Nullable Status status) {
+            this(namePrefix, tag, status, "");
+        }
+    }
 
     private static final String OF_PROJECT =
             "SELECT * FROM sandboxes WHERE team = :team AND project = :project AND NOT deleting";
@@ -86,6 +92,11 @@ public final class SandboxTable {
                     " AND EXISTS (SELECT 1 FROM json_each(settings, '$.tags') tag WHERE tag.key = :key AND tag.value = :value)");
             bindings.putAll(
                     Map.of("key", filter.tag().getKey(), "value", filter.tag().getValue()));
+        }
+        if (!filter.search().isEmpty()) {
+            sql.append(
+                    " AND (instr(lower(name), lower(:search)) > 0 OR EXISTS (SELECT 1 FROM json_each(settings, '$.tags') tag WHERE instr(lower(tag.key || ':' || tag.value), lower(:search)) > 0))");
+            bindings.put("search", filter.search());
         }
         if (filter.status() != null) {
             sql.append(" AND status = :status");

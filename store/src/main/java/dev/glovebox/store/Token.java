@@ -18,4 +18,8 @@ public record Token(
         Instant createdAt,
         @Nullable Instant expiresAt,
         @Nullable Instant revokedAt,
-        @Nullable String user) {}
+        @Nullable String user) {
+    public String status(Instant now) {
+        return revokedAt != null ? "revoked" : expiresAt != null && !now.isBefore(expiresAt) ? "expired" : "active";
+    }
+}

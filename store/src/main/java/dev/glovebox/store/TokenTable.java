@@ -34,6 +34,24 @@ public final class TokenTable {
         return database.select((row, _) -> read(row), "SELECT * FROM tokens ORDER BY created_at, id");
     }
 
+    /** Those that have, or had, a token, a sandbox, a worker or settings. */
+    public List<Project> projects() {
+        return database.select((row, _) -> Columns.project(row), """
+        SELECT team, project FROM tokens UNION SELECT team, project FROM usage_days UNION SELECT team, project FROM workers
+        UNION SELECT team, project FROM plans ORDER BY 1, 2 LIMIT 10000""");
+    }
+
+    public Page<Token> list(Project project, Page.Request request) {
+        List<Token> rows = database.query(handle -> handle.createQuery(
+                        "SELECT * FROM tokens WHERE team = :team AND project = :project" + request.clause("created_at"))
+                .bindMap(Columns.bindings(project))
+                .bindMap(request.bindings())
+                .map((row, _) -> read(row))
+                .list());
+        return request.page(
+                rows, token -> new Page.Position(Long.toString(token.createdAt().toEpochMilli()), token.id()));
+    }
+
     /** Returns whether there is such a token. */
     public boolean revoke(String id, Instant now) {
         return database.query(handle -> handle.execute(

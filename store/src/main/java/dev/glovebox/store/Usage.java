@@ -2,7 +2,7 @@ package dev.glovebox.store;
 
 /** What was used over some days. A gigabyte is 2^30 bytes, and a month 730 hours.
  *
- * @param group the tag as key=value, or the worker; empty for what has none
+ * @param group the tag as key=value, the worker, or the day as 2026-01-31; empty for what has none
  * @param vcpuHours wall time, multiplied by vCPUs
  */
 public record Usage(
@@ -21,6 +21,7 @@ public record Usage(
     public enum Grouping {
         PROJECT,
         TAG,
-        WORKER
+        WORKER,
+        DAY
     }
 }

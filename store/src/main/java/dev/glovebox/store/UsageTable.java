@@ -191,6 +191,7 @@ SELECT (SELECT total(bytes) FROM snapshots WHERE team = ? AND project IN (?, ?) 
         String group = switch (by) {
             case PROJECT -> "''";
             case WORKER -> "worker";
+            case DAY -> "day";
             case TAG -> "coalesce(tag.key || '=' || tag.value, '')";
         };
         List<Object> values = new ArrayList<>(List.of(from.toEpochDay(), to.toEpochDay()));
@@ -198,7 +199,9 @@ SELECT (SELECT total(bytes) FROM snapshots WHERE team = ? AND project IN (?, ?) 
         return database.select(
                 (row, _) -> new Usage(
                         Columns.project(row),
-                        row.getString(3),
+                        by == Usage.Grouping.DAY
+                                ? LocalDate.ofEpochDay(row.getLong(3)).toString()
+                                : row.getString(3),
                         row.getDouble("cpu") / HOUR,
                         row.getDouble("vcpu_time") / HOUR,
                         row.getDouble("memory_time") / 1024 / HOUR,

@@ -7,12 +7,14 @@ import java.time.Instant;
 import java.time.InstantSource;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.stream.DoubleStream;
 
 /** Decides whether the host has room for one more guest. */
 final class Admission {
     /** Counted for each guest that is too young for the host's figures to show it. */
     private static final long STARTING_BYTES = 64L << 20;
 
+    private static final long USUAL_BYTES = 4L << 30;
     private static final Duration STARTING_TIME = Duration.ofSeconds(5);
 
     /** The host as it is now, in bytes. */
@@ -63,6 +65,28 @@ final class Admission {
                 "sandboxes would have been promised more than %s times its disk (--disk-overcommit)",
                 capacity.diskOvercommit());
         count(guestId, memory, disk);
+    }
+
+    /** How many more of the usual size it would admit, one after another. */
+    synchronized int room(DataSize disk, Measurement host) {
+        double memory = host.totalMemory() * capacity.memoryOvercommit()
+                - promises.values().stream().mapToLong(Promise::memory).sum();
+        double disks = host.totalDisk() * capacity.diskOvercommit()
+                - promises.values().stream().mapToLong(Promise::disk).sum();
+        return (int) Math.max(
+                0,
+                DoubleStream.of(
+                                capacity.maxSandboxes() - promises.size(),
+                                (double) (host.availableMemory()
+                                                - capacity.memoryReserve().bytes())
+                                        / STARTING_BYTES,
+                                (double) (host.freeDisk()
+                                                - capacity.diskReserve().bytes())
+                                        / STARTING_BYTES,
+                                memory / USUAL_BYTES,
+                                disks / disk.bytes())
+                        .min()
+                        .orElseThrow());
     }
 
     /** Counts a guest that runs already. */

@@ -238,13 +238,16 @@ final class Guest {
 
     synchronized GuestUsage usage() throws IOException {
         GuestUsage earlier = requireNonNullElse(
-                record.earlier(),
-                new GuestUsage(false, 0, record.isolation().isMicroVm() ? 0 : GVISOR_IDLE_PERCENT, 0, 0));
+                record.earlier(), GuestUsage.none(record.isolation().isMicroVm() ? 0 : GVISOR_IDLE_PERCENT));
         if (stopped || !record.cgroup().exists()) {
             return earlier;
         }
         LinkNamespace.Bytes bytes = network == null ? new LinkNamespace.Bytes(0, 0) : LinkNamespace.bytes(network);
         return earlier.plus(isRunning(), record.cgroup().cpuMillis(), bytes.toGuest(), bytes.fromGuest());
+    }
+
+    synchronized GuestUsage usageWithMemory() throws IOException {
+        return usage().holding(memoryBytes());
     }
 
     /** At least as much as saving its memory would write. */

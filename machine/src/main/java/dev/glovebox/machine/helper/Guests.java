@@ -8,6 +8,7 @@ import dev.glovebox.machine.GuestLimits;
 import dev.glovebox.machine.GuestSpec;
 import dev.glovebox.machine.GuestStatus;
 import dev.glovebox.machine.GuestUsage;
+import dev.glovebox.machine.HostStatus;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.machine.cgroups.Cgroup;
 import dev.glovebox.machine.cgroups.Cgroups;
@@ -218,7 +219,11 @@ final class Guests implements AutoCloseable {
 
     GuestUsage usage(String id) throws IOException {
         Guest guest = guests.get(id);
-        return guest == null ? GuestUsage.GONE : guest.usage();
+        return guest == null ? GuestUsage.GONE : guest.usageWithMemory();
+    }
+
+    HostStatus host() throws IOException {
+        return new HostStatus(driver.isolation(), guests.size(), admission.room(limits.disk(), measure()));
     }
 
     GuestEnding stop(String id) throws IOException {

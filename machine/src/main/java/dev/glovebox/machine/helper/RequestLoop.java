@@ -77,6 +77,7 @@ final class RequestLoop {
                     yield Reply.of(image);
                 }
                 case Request.DescribeImage(String imageId) -> Reply.of(images.describe(imageId));
+                case Request.DescribeHost() -> Reply.of(guests.host());
                 case Request.Start(GuestSpec spec) -> {
                     guests.start(spec);
                     yield Reply.DONE;

@@ -3,6 +3,7 @@ package dev.glovebox.machine.protocol;
 import dev.glovebox.machine.GuestEnding;
 import dev.glovebox.machine.GuestStatus;
 import dev.glovebox.machine.GuestUsage;
+import dev.glovebox.machine.HostStatus;
 import dev.glovebox.machine.Image;
 import dev.glovebox.machine.MachineException;
 import org.jspecify.annotations.Nullable;
@@ -14,31 +15,36 @@ public record Reply(
         @Nullable Image image,
         @Nullable GuestStatus status,
         @Nullable GuestEnding ending,
-        @Nullable GuestUsage usage) {
+        @Nullable GuestUsage usage,
+        @Nullable HostStatus host) {
     public static final Reply DONE = of("");
 
     public static Reply of(String text) {
-        return new Reply(null, text, null, null, null, null);
+        return new Reply(null, text, null, null, null, null, null);
     }
 
     public static Reply of(Image image) {
-        return new Reply(null, "", image, null, null, null);
+        return new Reply(null, "", image, null, null, null, null);
     }
 
     public static Reply of(GuestStatus status) {
-        return new Reply(null, "", null, status, null, null);
+        return new Reply(null, "", null, status, null, null, null);
     }
 
     public static Reply of(GuestEnding ending) {
-        return new Reply(null, "", null, null, ending, null);
+        return new Reply(null, "", null, null, ending, null, null);
     }
 
     public static Reply of(GuestUsage usage) {
-        return new Reply(null, "", null, null, null, usage);
+        return new Reply(null, "", null, null, null, usage, null);
+    }
+
+    public static Reply of(HostStatus host) {
+        return new Reply(null, "", null, null, null, null, host);
     }
 
     public static Reply failure(MachineException.Kind kind, String message) {
-        return new Reply(kind, message, null, null, null, null);
+        return new Reply(kind, message, null, null, null, null, null);
     }
 
     public record Numbered(long number, Reply reply) {

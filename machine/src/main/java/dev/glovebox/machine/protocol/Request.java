@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
 @JsonSubTypes({
     @JsonSubTypes.Type(Request.PrepareImage.class),
     @JsonSubTypes.Type(Request.DescribeImage.class),
+    @JsonSubTypes.Type(Request.DescribeHost.class),
     @JsonSubTypes.Type(Request.Start.class),
     @JsonSubTypes.Type(Request.OpenSocket.class),
     @JsonSubTypes.Type(Request.OpenLinkSocket.class),
@@ -36,6 +37,8 @@ public sealed interface Request {
     record PrepareImage(@Nullable ImageName name) implements Request {}
 
     record DescribeImage(String imageId) implements Request {}
+
+    record DescribeHost() implements Request {}
 
     record Start(GuestSpec spec) implements Request {}
 

@@ -5,6 +5,8 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 
 /** File operations in a guest, one after another, with one user's rights. It is of no use after a failure. */
 public final class FileLink implements AutoCloseable {
@@ -21,6 +23,18 @@ public final class FileLink implements AutoCloseable {
         ask(Frame.READ, path, "", 0, false);
         link.expectOk();
         return new Content();
+    }
+
+    /** In no order, and no more than so many. */
+    public List<DirectoryEntry> list(String path, int most) throws IOException {
+        ask(Frame.LIST, path, "", most, false);
+        List<DirectoryEntry> entries = new ArrayList<>();
+        Frame frame = link.receive();
+        for (; frame.type() == Frame.DATA && entries.size() < most; frame = link.receive()) {
+            entries.add(DirectoryEntry.read(frame.payload()));
+        }
+        frame.expect(Frame.OK, 0);
+        return entries;
     }
 
     /** Makes missing parents. The file is replaced only once all of the content has arrived. */

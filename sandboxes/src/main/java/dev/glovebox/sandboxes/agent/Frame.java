@@ -45,6 +45,7 @@ public record Frame(int type, ByteBuffer payload) {
     static final int MKDIR = 34;
     static final int SYMLINK = 35;
     static final int LINK = 36;
+    static final int LIST = 37;
 
     /** Reads a frame that a guest may have written, and so takes nothing on trust. */
     public static Frame read(InputStream in) throws IOException {
