@@ -116,7 +116,8 @@ static int send_entries(const char *path, uint32_t most) {
             fstatat(dirfd(directory), name, &target, 0);
         }
         uint64_t size = (uint64_t)target.st_size, time = (uint64_t)file.st_mtime;
-        uint32_t numbers[] = {file.st_mode,   S_ISDIR(target.st_mode), (uint32_t)(size >> 32),
+        uint32_t mode = (file.st_mode & S_IFMT) | (target.st_mode & 07777);
+        uint32_t numbers[] = {mode,           S_ISDIR(target.st_mode), (uint32_t)(size >> 32),
                               (uint32_t)size, (uint32_t)(time >> 32),  (uint32_t)time};
         for (size_t i = 0; i < 6; i++) {
             put_u32(entry + 4 * i, numbers[i]);

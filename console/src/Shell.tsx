@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { useEffect, useErrorBoundary, useMemo, useRef, useState } from 'preact/hooks';
 import { Access } from './account/Access.tsx';
 import { NAME, ProjectPicker } from './account/ProjectPicker.tsx';
 import { Usage } from './account/Usage.tsx';
@@ -10,6 +10,7 @@ import type { Me } from './lib/types.ts';
 import { SandboxList } from './sandboxes/SandboxList.tsx';
 import { SandboxPage } from './sandboxes/SandboxPage.tsx';
 import { Button, Dialog } from './ui/actions.tsx';
+import { type Parent, Problem } from './ui/parts.tsx';
 import { useTheme } from './ui/theme.ts';
 import { WorkerList } from './workers/WorkerList.tsx';
 import { WorkerPage } from './workers/WorkerPage.tsx';
@@ -86,7 +87,9 @@ export function Shell({ me, route }: { me: Me; route: string[] }): VNode {
           {me.isolation.trusted ? 'Isolation' : 'No boundary'}: <b>{me.isolation.name}</b>
         </span>
       </header>
-      <main key={`${project} ${page} ${item}`}>{!misplaced && content(page, item, rest)}</main>
+      <main key={`${project} ${page} ${item}`}>
+        <Fence at={route.join()}>{!misplaced && content(page, item, rest)}</Fence>
+      </main>
       <footer class="row">
         <span>Glovebox {me.version}</span>
         <button class="small" onClick={toggleTheme}>
@@ -111,6 +114,13 @@ export function Shell({ me, route }: { me: Me; route: string[] }): VNode {
       )}
     </PlaceContext.Provider>
   );
+}
+
+/** Keeps the frame when a page cannot be drawn. */
+function Fence({ at, children }: Parent & { at: string }): VNode {
+  const [error, reset] = useErrorBoundary();
+  useEffect(reset, [at]);
+  return error ? <Problem text={`This page cannot be shown: ${String(error)}`} /> : <>{children}</>;
 }
 
 function content(page: string, item: string | undefined, [tab, detail]: string[]): VNode {

@@ -42,6 +42,7 @@ export interface Sandbox {
   tags: Record<string, string>;
   networkPolicy: Policy;
   currentSnapshotId?: string;
+  keepLastSnapshots?: { count: number };
   createdAt: number;
   expiresAt?: number;
   totalActiveCpuDurationMs: number;
@@ -111,6 +112,8 @@ export interface Schema {
   default?: unknown;
   properties?: Record<string, Schema>;
   required?: string[];
+  additionalProperties?: unknown;
+  minLength?: number;
 }
 
 export interface Capability {

@@ -1,8 +1,8 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useMemo, useState } from 'preact/hooks';
 import { usePlace } from '../lib/context.ts';
 import { clock, visible } from '../lib/format.ts';
-import { LIVE, useTask } from '../lib/hooks.ts';
+import { LIVE, useLoad } from '../lib/hooks.ts';
 import type { AuditRecord, Policy } from '../lib/types.ts';
 import { Button } from '../ui/actions.tsx';
 import { Empty, Problem, Status } from '../ui/parts.tsx';
@@ -24,6 +24,8 @@ export function SandboxAudit({ sandbox, reload }: BoxProps): VNode {
     if (!entry) return null;
     const [list, value] = entry;
     const policy = sandbox.networkPolicy;
+    // An address with no domain beside it would let every name resolve.
+    if (list === 'allowedCIDRs' && !policy.allowedDomains && !policy.allowedCIDRs) return null;
     return policy.mode === 'allow-all' || policy[list]?.includes(value) ? (
       <span class="quiet">allowed since</span>
     ) : (
@@ -63,21 +65,17 @@ interface Props {
 export function Timeline({ url, follow = false, remedy }: Props): VNode {
   const { api } = usePlace();
   const [filter, setFilter] = useState('Everything');
-  const [records, setRecords] = useState<AuditRecord[]>();
   const [shown, setShown] = useState(SHOWN);
   const [held, setHeld] = useState<AuditRecord[]>();
-  const error = useTask(async (signal) => {
-    let kept: AuditRecord[] = [];
-    let after = 0;
-    do {
-      for await (const batch of api.records<AuditRecord>('GET', `${url}?after=${after}`, undefined, signal)) {
-        after = batch.at(-1)?.seq ?? after;
-        kept = [...kept, ...batch.filter(FILTERS[filter] ?? Boolean)].slice(-KEPT);
-      }
-      setRecords(kept);
-      await new Promise((wake) => setTimeout(wake, LIVE / 2));
-    } while (follow && !signal.aborted);
-  }, url + filter);
+  const read = useMemo(() => ({ after: 0, kept: [] as AuditRecord[] }), [url, filter]);
+  async function readOn(signal: AbortSignal) {
+    for await (const batch of api.records<AuditRecord>('GET', `${url}?after=${read.after}`, undefined, signal)) {
+      read.after = batch.at(-1)?.seq ?? read.after;
+      read.kept = [...read.kept, ...batch.filter(FILTERS[filter] ?? Boolean)].slice(-KEPT);
+    }
+    return read.kept;
+  }
+  const { data: records, error } = useLoad(readOn, url + filter, follow ? LIVE : undefined);
   const entries = merged(held ?? records ?? []);
 
   return (

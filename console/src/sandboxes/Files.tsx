@@ -17,45 +17,46 @@ interface Entry {
   modifiedAt: number;
 }
 
+interface Listing {
+  entries: Entry[];
+  truncated: boolean;
+}
+
 export function Files({ sandbox, session }: BoxProps): VNode {
   const { api } = usePlace();
   const [parts, setParts] = useState(sandbox.cwd.split('/').filter(Boolean));
-  const [replacing, setReplacing] = useState<File[]>();
+  const [replacing, setReplacing] = useState<{ archive: Blob; warning: string }>();
   const [busy, setBusy] = useState(false);
   const picker = useRef<HTMLInputElement>(null);
   const pathOf = (...names: string[]) => `/${[...parts, ...names].join('/')}`;
-  const loaded = useLoad(
-    (signal) =>
-      api.json<{ entries: Entry[]; truncated: boolean }>(
-        'POST',
-        `${sessionUrl(session)}/fs/list`,
-        { path: pathOf() },
-        { signal },
-      ),
-    session.id + pathOf(),
-  );
-  const exists = (file: File) => loaded.data?.entries.some((entry) => entry.name === file.name);
+  const list = (signal?: AbortSignal) =>
+    api.json<Listing>('POST', `${sessionUrl(session)}/fs/list`, { path: pathOf() }, { signal });
+  const loaded = useLoad(list, session.id + pathOf());
 
-  async function upload(files: File[]) {
-    // The directory goes in the names, since a header could not hold every one.
-    await api.json(
-      'POST',
-      `${sessionUrl(session)}/fs/write`,
-      tar(files.map((file) => new File([file], pathOf(file.name).slice(1)))),
-      { headers: { 'X-Cwd': '/' } },
-    );
-    toast(files.length === 1 ? `Uploaded ${files[0]?.name}.` : `Uploaded ${files.length} files.`);
+  async function upload(archive: Blob) {
+    await api.json('POST', `${sessionUrl(session)}/fs/write`, archive, { headers: { 'X-Cwd': '/' } });
+    toast('Uploaded.');
     setReplacing(undefined);
     loaded.reload();
   }
 
-  function offer(files: File[]) {
-    if (files.some(exists)) return setReplacing(files);
-    if (!files.length) return;
+  /** The folder is listed again, since the guest may have written to it. A file that is replaced keeps its mode. */
+  async function offer(files: File[]) {
     setBusy(true);
-    upload(files)
-      .catch((error: unknown) => toast(messageOf(error), true))
-      .finally(() => setBusy(false));
+    try {
+      const { entries, truncated } = await list();
+      const old = (file: File) => entries.find((entry) => entry.name === file.name);
+      // The directory goes in the names, since a header could not hold every one.
+      const archive = tar(files.map((file) => ({ path: pathOf(file.name).slice(1), file, mode: old(file)?.mode })));
+      const names = files.filter(old).map((file) => file.name);
+      if (names.length) setReplacing({ archive, warning: `This folder already has ${names.join(', ')}.` });
+      else if (truncated)
+        setReplacing({ archive, warning: 'This folder is too large to say whether it has these already.' });
+      else if (files.length) await upload(archive);
+    } catch (error) {
+      toast(messageOf(error), true);
+    }
+    setBusy(false);
   }
 
   async function download({ name }: Entry) {
@@ -88,7 +89,7 @@ export function Files({ sandbox, session }: BoxProps): VNode {
         const items = [...(event.dataTransfer?.items ?? [])];
         if (items.some((item) => item.webkitGetAsEntry()?.isDirectory))
           toast("Only files can be dropped here; 'glovebox cp' copies folders.", true);
-        else offer([...(event.dataTransfer?.files ?? [])]);
+        else void offer([...(event.dataTransfer?.files ?? [])]);
       }}
     >
       <div class="row">
@@ -109,7 +110,7 @@ export function Files({ sandbox, session }: BoxProps): VNode {
           multiple
           hidden
           onChange={({ currentTarget: input }) => {
-            offer([...(input.files ?? [])]);
+            void offer([...(input.files ?? [])]);
             input.value = '';
           }}
         />
@@ -153,15 +154,13 @@ export function Files({ sandbox, session }: BoxProps): VNode {
       </Await>
       {replacing && (
         <Dialog title="Replace files?" onClose={() => setReplacing(undefined)}>
-          <Form danger submit="Replace" action={() => upload(replacing)} onCancel={() => setReplacing(undefined)}>
-            <p>
-              This folder already has{' '}
-              {replacing
-                .filter(exists)
-                .map((file) => file.name)
-                .join(', ')}
-              .
-            </p>
+          <Form
+            danger
+            submit="Replace"
+            action={() => upload(replacing.archive)}
+            onCancel={() => setReplacing(undefined)}
+          >
+            <p>{replacing.warning}</p>
           </Form>
         </Dialog>
       )}

@@ -90,7 +90,7 @@ export function Network({ sandbox, reload }: BoxProps): VNode {
           {entries[0]}
           <Card
             title="Secrets and rules"
-            note="The gateway adds a secret to HTTPS requests after they leave the sandbox. Nobody can read it back; set it again to replace it."
+            note="The gateway adds a secret to HTTPS requests after they leave the sandbox. Nobody can read it back; set it again to replace it. Of several rules, the first that matches decides."
           >
             {rules.length > 0 && (
               <ul class="entries">

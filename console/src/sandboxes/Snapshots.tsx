@@ -26,7 +26,11 @@ export function Snapshots({ sandbox, session, reload }: BoxProps): VNode {
     loaded.reload();
   }
 
-  const present = sandbox.persistent ? 'Its present files become a snapshot too.' : 'Its present files are lost.';
+  const keep = sandbox.keepLastSnapshots;
+  const evicts = keep ? ` It keeps only its last ${keep.count}, so an older one may be deleted.` : '';
+  const present = sandbox.persistent
+    ? `Its present files become a snapshot too.${evicts}`
+    : 'Its present files are lost.';
   const item = (snapshot: Snapshot) => (
     <div class="row">
       <div class="grow">
@@ -80,13 +84,13 @@ export function Snapshots({ sandbox, session, reload }: BoxProps): VNode {
   return (
     <fieldset class="stack" disabled={!may('manage')}>
       <div class="row">
-        <span class="grow quiet">Oldest first. A rollback starts a branch, and loses no snapshot.</span>
+        <span class="grow quiet">Oldest first. A rollback starts a branch.</span>
         <Button
           primary
           disabled={!running}
           confirm={{
             title: 'Take a snapshot?',
-            text: 'The sandbox stops, which ends its programs, and resumes with the same files.',
+            text: `The sandbox stops, which ends its programs, and resumes with the same files.${evicts}`,
           }}
           action={() => restartBy('snapshot')}
         >

@@ -3,6 +3,7 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 
 const KEPT_CHARACTERS = 200_000;
 const KEPT_PIECES = 2000;
+const PIECE_CHARACTERS = 4000;
 const FRAME_MILLIS = 60;
 // eslint-disable-next-line no-control-regex
 const COLOURS = /\x1b\[[\d;?]*[a-zA-Z]/g;
@@ -33,8 +34,11 @@ export function useTail(): Tail {
       pieces: [],
       cut: false,
       add(text, stderr = false) {
-        this.pieces.push({ text: text.replace(COLOURS, ''), stderr });
-        characters += this.pieces.at(-1)?.text.length ?? 0;
+        const plain = text.replace(COLOURS, '');
+        const last = this.pieces.at(-1);
+        if (last?.stderr === stderr && last.text.length < PIECE_CHARACTERS) last.text += plain;
+        else this.pieces.push({ text: plain, stderr });
+        characters += plain.length;
         while (this.pieces.length > 1 && (characters > KEPT_CHARACTERS || this.pieces.length > KEPT_PIECES)) {
           characters -= this.pieces.shift()?.text.length ?? 0;
           this.cut = true;

@@ -1,6 +1,6 @@
 // Tools and automations: what a person can call.
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useMemo, useState } from 'preact/hooks';
 import { path } from '../lib/api.ts';
 import { usePlace } from '../lib/context.ts';
 import { duration } from '../lib/format.ts';
@@ -19,6 +19,14 @@ interface Outcome {
 }
 
 const SHOWN_CHARACTERS = 200_000;
+/** Indenting can make deep JSON hundreds of times as long. */
+const INDENTED_CHARACTERS = 20_000;
+
+function show(result: unknown): string {
+  const compact = JSON.stringify(result);
+  const text = compact.length > INDENTED_CHARACTERS ? compact : JSON.stringify(result, null, 2);
+  return text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}…` : text;
+}
 
 function useCapabilities(url: string, kind: string) {
   const loaded = useGet<{ capabilities: Capability[] }>(`${url}/capabilities`);
@@ -88,7 +96,7 @@ function Call({ worker, url, capability, submit }: WorkerProps & { capability: C
   }
 
   const { run, error, result } = outcome ?? {};
-  const text = JSON.stringify(result ?? null, null, 2);
+  const text = useMemo(() => show(result ?? null), [outcome]);
   return (
     <Card title={capability.key} note={capability.enabled ? capability.description : 'It has been disabled.'}>
       <Form submit={submit} action={call} disabled={!capability.enabled || !may('call')}>
@@ -103,7 +111,7 @@ function Call({ worker, url, capability, submit }: WorkerProps & { capability: C
       <Problem text={error?.message} />
       {outcome && !error && (result != null || capability.kind === 'tool') && (
         <pre class="result" role="group" aria-label="Result" tabIndex={0}>
-          {text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}…` : text}
+          {text}
         </pre>
       )}
       {tail.pieces.length > 0 && <Log tail={tail} silence="" />}

@@ -1,8 +1,9 @@
 import type { VNode } from 'preact';
+import { useRef } from 'preact/hooks';
 import { path, texts } from '../lib/api.ts';
 import { usePlace } from '../lib/context.ts';
 import { duration } from '../lib/format.ts';
-import { LIVE, useGet, usePages, useTask } from '../lib/hooks.ts';
+import { LIVE, useGet, useLoad, usePages } from '../lib/hooks.ts';
 import type { Run } from '../lib/types.ts';
 import { Timeline } from '../sandboxes/Audit.tsx';
 import { Log, useTail } from '../ui/Log.tsx';
@@ -43,14 +44,16 @@ function RunPage({ id }: { id: string }): VNode {
   const loaded = useGet<{ run: Run }>(url, LIVE);
   const status = loaded.data?.run.status;
   const tail = useTail();
-  const error = useTask(async (signal) => {
-    for (let more = Boolean(status); more; more = status === 'running') {
-      const reply = await api.send('GET', `${url}/logs`, undefined, { signal });
-      tail.clear();
-      for await (const text of texts(reply)) tail.add(text);
-      await new Promise((wake) => setTimeout(wake, LIVE));
+  const shown = useRef(0);
+  async function readOn(signal: AbortSignal) {
+    let read = 0;
+    for await (const text of texts(await api.send('GET', `${url}/logs`, undefined, { signal }))) {
+      read += text.length;
+      if (read > shown.current) tail.add(text.slice(shown.current - read));
+      shown.current = Math.max(shown.current, read);
     }
-  }, String(status));
+  }
+  const { error } = useLoad(readOn, String(status), status === 'running' ? LIVE : undefined);
   return (
     <Await loaded={loaded}>
       {({ run }) => (

@@ -13,13 +13,19 @@ interface Shape {
   nullable: boolean;
 }
 
+// A schema is a guest's work, and may be of any shape.
+const listOf = <T,>(given: T[] | undefined): T[] => (Array.isArray(given) ? given : []);
+const partsOf = ({ properties }: Schema) =>
+  Object.entries(properties ?? {}).map(([key, part]): [string, Schema] => [key, part ?? {}]);
+
 function shapeOf(given: Schema, depth: number): Shape {
-  const options = given.anyOf?.filter((option) => option.type !== 'null');
-  const schema = options?.length === 1 ? { ...options[0], ...given } : given;
+  const all = listOf(given.anyOf);
+  const options = all.filter((option) => option?.type !== 'null');
+  const schema = options.length === 1 ? { ...options[0], ...given } : given;
   const types = [schema.type].flat().filter((type) => type !== 'null');
   const type = types.length === 1 ? types[0] : undefined;
-  const nullable = options?.length !== given.anyOf?.length || [schema.type].flat().includes('null');
-  const choices = schema.enum?.filter((choice) => choice !== null) ?? (type === 'boolean' ? [true, false] : []);
+  const nullable = options.length < all.length || [schema.type].flat().includes('null');
+  const choices = type === 'boolean' ? [true, false] : listOf(schema.enum).filter((choice) => choice !== null);
   const nested = type === 'object' && Object.keys(schema.properties ?? {}).length > 0 && depth < MAX_DEPTH;
   const scalar = type === 'string' || type === 'number' || type === 'integer' ? type : 'json';
   return { kind: choices.length ? 'choice' : nested ? 'object' : scalar, schema, choices, nullable };
@@ -39,8 +45,8 @@ export function SchemaFields({
   const { kind, schema, choices, nullable } = shapeOf(given, at.length);
   const needed = (required && !nullable) || at.length === 0;
   if (kind === 'object') {
-    const fields = Object.entries(schema.properties ?? {}).map(([key, part]) => (
-      <SchemaFields schema={part} at={[...at, key]} required={needed && schema.required?.includes(key)} />
+    const fields = partsOf(schema).map(([key, part]) => (
+      <SchemaFields schema={part} at={[...at, key]} required={needed && listOf(schema.required).includes(key)} />
     ));
     return at.length === 0 ? (
       <>{fields}</>
@@ -51,7 +57,7 @@ export function SchemaFields({
       </fieldset>
     );
   }
-  if (at.length === 0 && schema.properties) return null;
+  if (at.length === 0 && schema.additionalProperties === false && !schema.anyOf) return null;
   const field = { name: fieldName(at), required: needed && at.length > 0 };
   const usual = schema.default === undefined ? undefined : `Default: ${JSON.stringify(schema.default)}`;
   const label = `${at.at(-1) ?? 'Input'}${kind === 'json' ? ', as JSON' : ''}${field.required ? '' : ' (optional)'}`;
@@ -75,7 +81,7 @@ export function SchemaFields({
           placeholder={usual ?? (schema.type === 'array' ? '[]' : '{}')}
         />
       ) : kind === 'string' ? (
-        <textarea {...field} rows={1} placeholder={usual} />
+        <textarea {...field} required={field.required && Boolean(schema.minLength)} rows={1} placeholder={usual} />
       ) : (
         <input {...field} type="number" step={kind === 'integer' ? 1 : 'any'} placeholder={usual} />
       )}
@@ -83,18 +89,22 @@ export function SchemaFields({
   );
 }
 
-/** An empty field is left out, or is null where the schema requires it and allows that. */
+/** An empty field is left out, unless the schema requires it: then it is null if that is allowed, or else empty. */
 export function inputOf(given: Schema, values: FormData, at: string[] = [], required = true): unknown {
   const { kind, schema, nullable } = shapeOf(given, at.length);
   const absent = required && nullable ? null : undefined;
   if (kind === 'object') {
-    const parts = Object.entries(schema.properties ?? {})
-      .map(([key, part]) => [key, inputOf(part, values, [...at, key], schema.required?.includes(key) ?? false)])
-      .filter(([, value]) => value !== undefined);
-    return (required && !nullable) || parts.some(([, value]) => value !== null) ? Object.fromEntries(parts) : absent;
+    const within = fieldName(at).slice(0, -1);
+    const filled = [...values].some(([name, value]) => value !== '' && name.startsWith(within));
+    if (!filled && (!required || nullable)) return absent;
+    const parts = partsOf(schema).map(([key, part]) => [
+      key,
+      inputOf(part, values, [...at, key], listOf(schema.required).includes(key)),
+    ]);
+    return Object.fromEntries(parts.filter(([, value]) => value !== undefined));
   }
   const text = String(values.get(fieldName(at)) ?? '');
-  if (text === '') return absent;
+  if (text === '') return kind === 'string' && required && !nullable ? '' : absent;
   try {
     return kind === 'string' ? text : kind === 'choice' || kind === 'json' ? JSON.parse(text) : Number(text);
   } catch (cause) {

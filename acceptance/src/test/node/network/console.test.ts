@@ -168,9 +168,11 @@ test('a terminal, commands, files, charts and a preview', async () => {
   assert.equal(download.suggestedFilename(), file.name);
   assert.ok(readFileSync(await download.path()).equals(file.buffer));
   assert.equal((await fetch(download.url(), { headers: { connection: 'close' } })).status, 401);
-  await page.locator('input[type=file]').setInputFiles({ ...file, buffer: Buffer.from('new') });
+  await sh('site', 'echo old > short/late; chmod 700 short/late');
+  await page.locator('input[type=file]').setInputFiles({ ...file, name: 'late', buffer: Buffer.from('new') });
   await confirm('Replace');
   await see('3 B');
+  assert.equal(await sh('site', 'stat -c %a short/late; cat short/late'), '700\nnew');
 
   await tab('terminal');
   await page.locator('.xterm textarea:focus').waitFor({ state: 'attached' });
@@ -240,6 +242,11 @@ test("a tool's form comes from its schema, and versions and runs are listed", as
       unit: { anyOf: [{ type: 'string', enum: ['kg', 'lb'] }, { type: 'null' }] },
       options: { type: 'object', properties: { loud: { type: 'boolean' } } },
       list: { type: 'array' },
+      filter: {
+        type: 'object',
+        required: ['range'],
+        properties: { range: { type: 'object', required: ['from'], properties: { from: { type: 'string' } } } },
+      },
     },
   };
   const source = (
@@ -322,12 +329,12 @@ test('usage is charted, a plan is enforced, and a token signs in with its own ri
   await viewer.getByLabel('API token').fill(token);
   await viewer.keyboard.press('Enter');
   assert.ok(await viewer.getByRole('button', { name: 'New sandbox' }).isDisabled());
-  const asViewer = (method: string, path: string) =>
+  const asViewer = (method: string, path: string, project = 'acme/web') =>
     viewer.evaluate(
-      `fetch('${path}', { method: '${method}', headers: { 'X-Glovebox-Console': localStorage['glovebox.half'], 'X-Glovebox-Project': 'other/web' } }).then((reply) => reply.status)`,
+      `fetch('${path}', { method: '${method}', headers: { 'X-Glovebox-Console': localStorage['glovebox.half'], 'X-Glovebox-Project': '${project}' } }).then((reply) => reply.status)`,
     );
   assert.equal(await asViewer('POST', '/v3/sandboxes'), 403);
-  assert.equal(await asViewer('GET', '/v2/teams/other'), 403);
+  assert.equal(await asViewer('GET', '/v2/sandboxes', 'other/web'), 401);
   assert.equal(await asViewer('PUT', '/console/api/plan'), 403);
 
   await page

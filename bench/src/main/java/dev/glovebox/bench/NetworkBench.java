@@ -15,6 +15,8 @@ final class NetworkBench {
 
     private static final int THEIR_REQUESTS = 1200;
 
+    private record Client(String name, String ours, String theirs) {}
+
     private NetworkBench() {}
 
     static List<Row> run(Lab lab) throws Exception {
@@ -40,17 +42,27 @@ final class NetworkBench {
             Api.Box brokered = server.api().create(Website.brokered());
             Process proxy = startProxy(lab, site);
             try {
-                Row row = new Row("brokered HTTPS requests", "mitmproxy adding the same header", "requests/s", 5);
-                rows.add(row.inTurns(
-                        2,
-                        ROUNDS,
-                        () -> requests(
-                                row.ours, site, OUR_REQUESTS, () -> brokered.run("sh", "-c", many(OUR_REQUESTS))),
-                        () -> requests(
-                                row.theirs,
-                                site,
-                                THEIR_REQUESTS,
-                                () -> peer.exec(routed, "sh", "-c", many(THEIR_REQUESTS) + aimedAt(PROXY_ADDRESS)))));
+                for (Client client : List.of(
+                        new Client("curl", many(OUR_REQUESTS), many(THEIR_REQUESTS) + aimedAt(PROXY_ADDRESS)),
+                        new Client(
+                                "a light client",
+                                light(OUR_REQUESTS, Website.NAME, "$SSL_CERT_FILE"),
+                                light(THEIR_REQUESTS, PROXY_ADDRESS, "ca.pem")))) {
+                    Row row = new Row(
+                            "brokered HTTPS requests by " + client.name(),
+                            "mitmproxy adding the same header",
+                            "requests/s",
+                            5);
+                    rows.add(row.inTurns(
+                            2,
+                            ROUNDS,
+                            () -> requests(row.ours, site, OUR_REQUESTS, () -> brokered.run("sh", "-c", client.ours())),
+                            () -> requests(
+                                    row.theirs,
+                                    site,
+                                    THEIR_REQUESTS,
+                                    () -> peer.exec(routed, "sh", "-c", client.theirs()))));
+                }
             } finally {
                 proxy.destroy();
             }
@@ -62,6 +74,23 @@ final class NetworkBench {
     static String many(int count) {
         return "seq 8 | xargs -P 8 -I + curl -fs --http1.1 'https://%s/[1-%d]' >/dev/null"
                 .formatted(Website.NAME, count / 8);
+    }
+
+    /** The same with a few system calls for each. curl makes so many that under gVisor it takes more CPU than the gateway. */
+    private static String light(int count, String host, String authorities) {
+        return """
+        exec python3 -c '
+        import socket, ssl, sys
+        tls = ssl.create_default_context(cafile=sys.argv[1])
+        links = [tls.wrap_socket(socket.create_connection(("%s", 443)), server_hostname="%s") for _ in range(8)]
+        for _ in range(%d):
+            for link in links:
+                link.sendall(b"GET / HTTP/1.1\\r\\nHost: %2$s\\r\\n\\r\\n")
+            for link in links:
+                reply = b""
+                while not reply.endswith(b"{}"):
+                    reply += link.recv(4096) or sys.exit("it closed")
+        ' "%s\"""".formatted(host, Website.NAME, count / 8, authorities);
     }
 
     private static String aimedAt(String address) {

@@ -38,6 +38,7 @@ public final class ConsolePasses {
     private static final Duration BROWSER_LIFETIME = Duration.ofHours(12);
     private static final int SECRET_BYTES = 24;
     private static final String OPERATOR = "";
+    private static final String PREFIX = "con";
 
     /** @param token null for the operator */
     record Visitor(
@@ -133,7 +134,20 @@ public final class ConsolePasses {
     /** What a request of the console's to the API acts as. */
     Token token(Context context) {
         Visitor visitor = visitor(context);
-        return visitor.token() != null ? visitor.token() : visitor.in(project(context));
+        Project shown = project(context);
+        Token token = visitor.in(shown);
+        if (!token.project().equals(shown)) {
+            throw new ApiException(ErrorCode.UNAUTHORIZED, "another tab has signed in to another project");
+        }
+        return token;
+    }
+
+    static boolean isOperator(String tokenId) {
+        return tokenId.startsWith(PREFIX + "_");
+    }
+
+    boolean hasEnded(String tokenId) {
+        return isOperator(tokenId) && !table.exists(tokenId, clock.instant());
     }
 
     static Project project(Context context) {
@@ -167,7 +181,7 @@ public final class ConsolePasses {
                 digest,
                 isLink,
                 holder,
-                new ConsolePassTable.Pass(Ids.next("con", now), sealedToken, now.plus(lifetime)),
+                new ConsolePassTable.Pass(Ids.next(PREFIX, now), sealedToken, now.plus(lifetime)),
                 now);
     }
 

@@ -3,13 +3,19 @@ package dev.glovebox.server;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import com.fasterxml.jackson.databind.node.TextNode;
+import dev.glovebox.gateway.policy.Action;
+import dev.glovebox.gateway.policy.Header;
 import dev.glovebox.gateway.policy.NetworkPolicy;
+import dev.glovebox.gateway.policy.RequestMatch;
 import dev.glovebox.gateway.policy.Rule;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
 import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -40,13 +46,14 @@ record PolicyEdit(NetworkPolicy wanted, JsonNode unwanted) implements UnaryOpera
         requirePresent(PolicyWire.of(before));
         List<Rule> rules = rules(before);
         rules.stream()
-                .filter(rule -> isUnwanted("allowedDomains", rule.domain()))
+                .filter(rule -> !edit("allowedDomains", before.domains(), wanted.domains()).contains(rule.domain()))
                 .findFirst()
                 .ifPresent(rule -> {
                     throw ApiException.badRequest(rule.domain() + " has rules, which allow it; remove them with it");
                 });
+        NetworkPolicy after;
         try {
-            return NetworkPolicy.custom(
+            after = NetworkPolicy.custom(
                     edit("allowedDomains", before.domains(), wanted.domains()),
                     edit("allowedCIDRs", before.allowedRanges(), wanted.allowedRanges()),
                     edit("deniedCIDRs", before.deniedRanges(), wanted.deniedRanges()),
@@ -54,6 +61,12 @@ record PolicyEdit(NetworkPolicy wanted, JsonNode unwanted) implements UnaryOpera
         } catch (IllegalArgumentException e) {
             throw ApiException.badRequest(String.valueOf(e.getMessage()));
         }
+        if (after.resolvesEveryName() && !before.resolvesEveryName()) {
+            throw new ApiException(
+                    ErrorCode.CONFLICT,
+                    "with allowed addresses and no allowed domain, every name would resolve, and data could leave by DNS; keep or add a domain");
+        }
+        return after;
     }
 
     /** Or a misspelt entry would stay allowed, with no word of it. */
@@ -76,14 +89,37 @@ record PolicyEdit(NetworkPolicy wanted, JsonNode unwanted) implements UnaryOpera
         rules.removeIf(rule ->
                 holds(unwanted, PolicyWire.of(rule).list(), PolicyWire.of(rule).json()));
         for (Rule rule : wanted.rules()) {
-            int place = rules.stream().map(PolicyWire::of).toList().indexOf(PolicyWire.of(rule));
-            if (place < 0) {
+            Optional<Rule> earlier =
+                    rules.stream().filter(old -> hides(old, rule)).findFirst();
+            if (earlier.isEmpty()) {
                 rules.add(rule);
+            } else if (form(earlier.get()).equals(form(rule))) {
+                rules.set(rules.indexOf(earlier.get()), rule);
             } else {
-                rules.set(place, rule);
+                throw new ApiException(
+                        ErrorCode.CONFLICT,
+                        "the rule for %s would never apply, because an earlier one for %s takes its requests; remove that one, and give all headers in one rule"
+                                .formatted(rule.domain(), earlier.get().domain()));
             }
         }
         return rules;
+    }
+
+    private static boolean hides(Rule earlier, Rule later) {
+        return earlier.domain().covers(later.domain())
+                && (earlier.match().equals(RequestMatch.ANY) || earlier.match().equals(later.match()));
+    }
+
+    /** What is the same in a rule and in the one that replaces it. */
+    private static Object form(Rule rule) {
+        return rule.action() instanceof Action.Transform(List<Header> headers)
+                ? List.of(
+                        rule.domain(),
+                        rule.match(),
+                        headers.stream()
+                                .map(header -> header.name().toLowerCase(Locale.ROOT))
+                                .collect(Collectors.toSet()))
+                : PolicyWire.of(rule);
     }
 
     private <T> List<T> edit(String list, List<T> before, List<T> added) {

@@ -9,6 +9,8 @@ import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
 import dev.glovebox.sandboxes.Quotas;
 import dev.glovebox.sandboxes.audit.AuditTrail;
+import dev.glovebox.store.Plan;
+import dev.glovebox.store.Project;
 import dev.glovebox.store.Token;
 import io.javalin.config.RoutesConfig;
 import io.javalin.http.Context;
@@ -28,6 +30,7 @@ import org.slf4j.LoggerFactory;
 /** Registers the API's routes. None skips the token, the scope or the throttle, but those that are added as open. */
 final class Router {
     private static final Logger LOG = LoggerFactory.getLogger(Router.class);
+    private static final Project OPERATOR = new Project("", "operator");
     private static final String BEARER = "Bearer ";
     private static final int MAX_MESSAGE_CHARACTERS = 5000;
 
@@ -157,8 +160,12 @@ final class Router {
             if (key != null && !holdsBody) {
                 throw takesNoKey();
             }
-            try (var _ =
-                    throttle.admit(call.project(), holdsBody ? bodyBytes(context) : 0, quotas.plan(call.project()))) {
+            // The operator must be able to revoke the token that has used up a project's rate.
+            boolean operator = ConsolePasses.isOperator(token.id());
+            try (var _ = throttle.admit(
+                    operator ? OPERATOR : call.project(),
+                    holdsBody ? bodyBytes(context) : 0,
+                    operator ? Plan.NONE : quotas.plan(call.project()))) {
                 return ScopedValue.where(AuditTrail.CALLER, token.id()).call(() -> {
                     if (key == null) {
                         handler.handle(call);

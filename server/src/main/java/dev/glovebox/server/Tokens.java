@@ -144,6 +144,7 @@ public final class Tokens {
                 .map(parts -> new Ticket(new Project(parts[0], parts[1]), parts[3], parts[2]))
                 .filter(ticket ->
                         table.find(ticket.tokenId()).map(Token::revokedAt).isEmpty())
+                .filter(ticket -> !console.hasEnded(ticket.tokenId()))
                 .orElseThrow(() -> refusal("is not one for a terminal, or has expired"));
     }
 

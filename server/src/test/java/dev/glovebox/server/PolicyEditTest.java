@@ -22,7 +22,7 @@ class PolicyEditTest {
         NetworkPolicy after = edit(BROKERING, """
             {"add": {"allowedDomains": ["C.test", "b.test"], "allowedCIDRs": ["203.0.113.0/24"]}, "remove": {"allowedDomains": ["a.test"]}}""");
 
-        assertThat(after.domains()).map(Object::toString).containsExactly("b.test", "c.test");
+        assertThat(after.domains()).map(Object::toString).containsExactly("b.test", "C.test");
         assertThat(after.allowedRanges()).hasSize(1);
         assertThat(after.rules()).isEqualTo(BROKERING.rules());
     }
@@ -30,7 +30,7 @@ class PolicyEditTest {
     @Test
     void aNewKeyTakesThePlaceOfTheOld() {
         NetworkPolicy after = edit(BROKERING, """
-            {"add": {"injectionRules": [{"domain": "b.test", "match": {"method": ["GET"]}, "headers": {"X-Key": "new"}}]}}""");
+            {"add": {"injectionRules": [{"domain": "b.test", "match": {"method": ["GET"]}, "headers": {"x-key": "new"}}]}}""");
 
         assertThat(after.injectedFor("b.test")).map(Header::value).containsExactly("new", "second");
     }
@@ -48,6 +48,7 @@ class PolicyEditTest {
         {"remove": {"allowedDomains": "a.test"}}   | must be a list
         {"remove": {"allow": ["a.test"]}}          | remove.allow is not supported
         {"add": {"mode": "allow-all"}}             | add.mode is not supported
+        {"add": {"injectionRules": [{"domain": "b.test", "headers": {"X-Other": "third"}}]}} | would never apply
         """)
     void whatWouldNotDoAsItSaysIsRefused(String json, String reason) {
         assertThatThrownBy(() -> edit(BROKERING, json)).hasMessageContaining(reason);
@@ -57,6 +58,12 @@ class PolicyEditTest {
     void allowAllIsNotNarrowedByAnAddition() {
         assertThatThrownBy(() -> edit(NetworkPolicy.ALLOW_ALL, "{\"add\": {\"allow\": [\"a.test\"]}}"))
                 .hasMessageContaining("allow-all");
+    }
+
+    @Test
+    void allowingOneAddressDoesNotOpenEveryName() {
+        assertThatThrownBy(() -> edit(NetworkPolicy.DENY_ALL, "{\"add\": {\"allowedCIDRs\": [\"203.0.113.1/32\"]}}"))
+                .hasMessageContaining("every name would resolve");
     }
 
     private static NetworkPolicy edit(NetworkPolicy before, String json) {

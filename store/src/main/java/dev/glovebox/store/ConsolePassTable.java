@@ -52,6 +52,16 @@ public final class ConsolePassTable {
                 now.toEpochMilli());
     }
 
+    /** Of the operator's. */
+    public boolean exists(String id, Instant now) {
+        return database.selectOne(
+                        (_, _) -> true,
+                        "SELECT 1 FROM console_passes WHERE holder = '' AND id = ? AND expires_at > ?",
+                        id,
+                        now.toEpochMilli())
+                .isPresent();
+    }
+
     public void delete(String digest) {
         database.execute("DELETE FROM console_passes WHERE digest = ?", digest);
     }

@@ -72,9 +72,12 @@ public record NetworkPolicy(
     }
 
     public Verdict lookUp(String name) {
-        return domains.isEmpty() && !allowedRanges.isEmpty()
-                ? Verdict.allow("subnets.allow, with no domains")
-                : byDomain(name);
+        return resolvesEveryName() ? Verdict.allow("subnets.allow, with no domains") : byDomain(name);
+    }
+
+    /** As Vercel's does when it has subnets alone. */
+    public boolean resolvesEveryName() {
+        return domains.isEmpty() && !allowedRanges.isEmpty();
     }
 
     /**

@@ -9,7 +9,7 @@ import java.nio.ByteBuffer;
  * One name in a guest's directory, as the guest tells it.
  *
  * @param name with U+FFFD for what is not UTF-8
- * @param isDirectory also for a link that leads to one, as the size is its target's
+ * @param isDirectory also for a link that leads to one, as the size and permissions are its target's
  */
 public record DirectoryEntry(
         String name, boolean isDirectory, boolean isLink, int permissions, long bytes, long modifiedSeconds) {
