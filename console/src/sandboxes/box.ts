@@ -16,5 +16,6 @@ export const imageOf = (sandbox: Sandbox): string =>
 
 export function networkOf({ mode, allowedDomains = [], allowedCIDRs = [] }: Policy): string {
   if (mode !== 'custom') return mode === 'allow-all' ? 'open network' : 'no network';
-  return `${allowedDomains.length + allowedCIDRs.length} allowed`;
+  const count = allowedDomains.length + allowedCIDRs.length;
+  return `${count} ${count === 1 ? 'destination' : 'destinations'}`;
 }

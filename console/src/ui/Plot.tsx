@@ -82,7 +82,7 @@ export function Plot({ along, series, format, summary, top }: Props): VNode {
           suggestedMax: top,
           border: { display: false },
           grid: { color: borderColor },
-          ticks: { ...ticks, callback: (value) => format(+value) },
+          ticks: { ...ticks, autoSkip: false, callback: (value) => format(+value) },
         },
       },
       plugins: {

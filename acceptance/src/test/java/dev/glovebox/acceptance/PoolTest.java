@@ -3,14 +3,19 @@ package dev.glovebox.acceptance;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -93,6 +98,26 @@ class PoolTest {
                     .contains("--max-sandboxes");
             server.clear();
         }
+    }
+
+    @Test
+    void aServerThatCannotListenLeavesNoSpare(@TempDir Path directory) throws IOException {
+        Set<String> before = Traces.onHost();
+        try (ServerSocket taken = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            Shell.Result result = new Shell()
+                    .glovebox(
+                            "serve",
+                            "--isolation",
+                            "gvisor",
+                            "--pool",
+                            "2",
+                            "--data-dir",
+                            directory,
+                            "--listen",
+                            "127.0.0.1:" + taken.getLocalPort());
+            assertThat(result.err()).contains("cannot listen");
+        }
+        Traces.assertNothingAddedSince(before);
     }
 
     @Test
