@@ -84,6 +84,23 @@ class StorageTest {
     }
 
     @Test
+    void drainingSavesAndStopsWhatAnEarlierServerLeftRunning() throws IOException {
+        try (TestServer server = new TestServer().open()) {
+            Object[] drain = {"serve", "--drain", "--isolation", "gvisor", "--data-dir", server.data()};
+            assertThat(new Shell().glovebox(drain).err()).contains("another server is using");
+            Box box = server.api().create();
+            box.sh("echo kept > f").succeeded();
+            server.kill(server.helper());
+            assertThat(Traces.processesOf(box.id())).isNotEmpty();
+            new Shell().glovebox(drain).succeeded();
+            assertThat(Traces.processesOf(box.id())).isEmpty();
+            assertThat(new Shell().glovebox(drain)).isEqualTo(new Shell.Result(0, "", ""));
+            server.start();
+            assertThat(box.resume().sh("cat f").out()).isEqualTo("kept\n");
+        }
+    }
+
+    @Test
     void aBackupOfARunningServerRestoresWithItsImagesTokensAndSecrets(@TempDir Path directory) throws IOException {
         try (TestServer server = new TestServer().open()) {
             server.api().post("/v1/drives/d", "").created();

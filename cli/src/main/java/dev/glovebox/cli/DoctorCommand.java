@@ -66,7 +66,7 @@ final class DoctorCommand implements Callable<Integer> {
         if (choice.isolation() == Isolation.GVISOR) {
             report.put("runsc", drivers.runsc().toString());
         }
-        List<String> problems = new ArrayList<>(HostChecks.problems());
+        List<String> problems = new ArrayList<>(HostChecks.problems(host.cgroup));
         refusal.ifPresent(reason -> problems.add("--isolation %s cannot be used, because %s"
                 .formatted(requireNonNull(requested).label(), reason)));
         print(report, problems, new ProductionGuide(Path.of("/")).points());

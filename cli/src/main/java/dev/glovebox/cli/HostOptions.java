@@ -36,6 +36,13 @@ final class HostOptions {
     Path cache = Path.of("/var/cache/glovebox");
 
     @Option(
+            names = "--cgroup",
+            paramLabel = "PATH",
+            description = "A cgroup with no process of its own, to put sandboxes beneath. Default: the server's.")
+    @Nullable
+    String cgroup;
+
+    @Option(
             names = "--debian-mirror",
             paramLabel = "URL",
             description = "A mirror of Debian's archive to build images from.")

@@ -33,6 +33,7 @@ import picocli.CommandLine.Option;
         footer = {
             "",
             "Each option can also be set by a variable, as GLOVEBOX_DATA_DIR sets --data-dir.",
+            "With --drain it saves and stops the sandboxes that an earlier server left running, and exits.",
             "",
             "Example:",
             "  glovebox serve --data-dir ./data --listen 127.0.0.1:7420"
@@ -83,12 +84,22 @@ final class ServeCommand implements Callable<Integer> {
     @Option(names = "--embedded", hidden = true)
     private boolean embedded;
 
+    /** Hidden, because what is not is a setting too. */
+    @Option(names = "--drain", hidden = true)
+    private boolean drain;
+
     private final CompletableFuture<Integer> exitCode = new CompletableFuture<>();
     private final CompletableFuture<Helper> running = new CompletableFuture<>();
     private volatile boolean prepared;
 
     @Override
     public Integer call() throws IOException, InterruptedException {
+        if (drain) {
+            Installation.requireRoot();
+            if (data.directory().isIdle()) {
+                return 0;
+            }
+        }
         if (embedded) {
             // It serves one sandbox.
             limits.pool = 0;
@@ -121,13 +132,13 @@ final class ServeCommand implements Callable<Integer> {
         }
 
         if (!embedded) {
-            List<String> problems = HostChecks.problems();
+            List<String> problems = HostChecks.problems(host.cgroup);
             if (!problems.isEmpty()) {
                 throw new IOException("this host cannot run sandboxes. " + String.join("; ", problems));
             }
         }
         Unprivileged server = Installation.jailed(
-                ServerProcess.class,
+                drain ? DrainProcess.class : ServerProcess.class,
                 limits.heap,
                 embedded,
                 task,
@@ -138,12 +149,12 @@ final class ServeCommand implements Callable<Integer> {
         try (Tenancy tenancy = embedded ? Tenancy.temporary(parts.cache()) : Tenancy.of(data.directory())) {
             Driver driver =
                     parts.drivers().create(choice.isolation(), tenancy.data().machine());
-            if (!embedded) {
+            if (!embedded && !drain) {
                 driver.prepare(parts.images().prepare(ImageName.UNIVERSAL).id());
             }
             prepared = true;
             try (Helper helper =
-                    new Helper(tenancy, parts.images(), driver, task.limits().guest(), capacity)) {
+                    new Helper(tenancy, parts.images(), driver, task.limits().guest(), capacity, host.cgroup)) {
                 running.complete(helper);
                 code = helper.serve(server);
             }

@@ -7,8 +7,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
-/** Finds this process's own control group, beneath which all of Glovebox's are made. */
+/**
+ * Finds the control group beneath which all of Glovebox's are made: the one that {@code named} gives, as /proc would, or
+ * if that is null, this process's own.
+ */
 public final class Cgroups {
     private static final String UNIFIED = "";
     private static final String DELEGATED = "+cpu +memory +pids";
@@ -16,62 +20,79 @@ public final class Cgroups {
 
     private Cgroups() {}
 
-    private static Cgroup own() throws IOException {
+    private static Cgroup base(@Nullable String named) throws IOException {
+        List<String> memberships = Files.readAllLines(Path.of("/proc/self/cgroup"));
         return locate(
-                Files.readAllLines(Path.of("/proc/self/cgroup")), Files.readAllLines(Path.of("/proc/self/mountinfo")));
+                named == null ? memberships : movedTo(named, memberships),
+                Files.readAllLines(Path.of("/proc/self/mountinfo")));
     }
 
-    public static void requireControllers() throws IOException {
-        Cgroup own = own();
+    /** The same lines, for a process in that group of every hierarchy. */
+    static List<String> movedTo(String group, List<String> memberships) throws IOException {
+        Path path = Path.of(group);
+        if (!path.isAbsolute() || !path.equals(path.normalize())) {
+            throw new IOException("--cgroup must be a path as /proc/self/cgroup gives them, not '" + group + "'");
+        }
+        return memberships.stream()
+                .map(line -> line.substring(0, line.indexOf('/')) + path)
+                .toList();
+    }
+
+    public static void requireControllers(@Nullable String named) throws IOException {
+        Cgroup base = base(named);
+        if (!Files.isDirectory(base.file("memory", ""))) {
+            throw new IOException("there is no cgroup " + base.file("memory", ""));
+        }
         List<String> needed = List.of("cpu", "memory", "pids");
-        if (own.unified()
-                && !List.of(Files.readString(own.file("cpu", "cgroup.controllers"))
+        if (base.unified()
+                && !List.of(Files.readString(base.file("cpu", "cgroup.controllers"))
                                 .strip()
                                 .split(" "))
                         .containsAll(needed)) {
-            throw new IOException("the controllers " + needed + " are not all delegated to " + own.file("cpu", ""));
+            throw new IOException("the controllers " + needed + " are not all delegated to " + base.file("cpu", ""));
         }
-        if (!Files.isWritable(own.file("memory", "cgroup.procs"))) {
-            throw new IOException(own.file("memory", "") + " is read-only");
+        if (!Files.isWritable(base.file("memory", "cgroup.procs"))) {
+            throw new IOException(base.file("memory", "") + " is read-only");
         }
-        mustVacate(own);
+        mustVacate(base);
     }
 
     /** Makes the group that holds all guests of one data directory. */
-    public static Cgroup createParent(String name) throws IOException {
-        Cgroup own = own();
-        Cgroup parent = own.child(name);
-        if (own.unified()) {
-            vacate(own);
-            own.write("cpu", "cgroup.subtree_control", DELEGATED);
+    public static Cgroup createParent(@Nullable String named, String name) throws IOException {
+        Cgroup base = base(named);
+        Cgroup parent = base.child(name);
+        if (base.unified()) {
+            vacate(base);
+            base.write("cpu", "cgroup.subtree_control", DELEGATED);
         }
         parent.create();
-        if (own.unified()) {
+        if (base.unified()) {
             parent.write("cpu", "cgroup.subtree_control", DELEGATED);
         }
         return parent;
     }
 
     /** In v2, only the root group can have both processes and limited children. */
-    private static void vacate(Cgroup own) throws IOException {
-        if (mustVacate(own)) {
-            Cgroup leaf = own.child(OWN_LEAF);
+    private static void vacate(Cgroup base) throws IOException {
+        if (mustVacate(base)) {
+            Cgroup leaf = base.child(OWN_LEAF);
             leaf.create();
             leaf.write("cpu", "cgroup.procs", ProcessHandle.current().pid());
         }
     }
 
     /** Throws if that would not be enough. */
-    private static boolean mustVacate(Cgroup own) throws IOException {
-        if (!own.unified() || !Files.exists(own.file("cpu", "cgroup.type"))) {
+    private static boolean mustVacate(Cgroup base) throws IOException {
+        if (!base.unified() || !Files.exists(base.file("cpu", "cgroup.type"))) {
             return false;
         }
         long self = ProcessHandle.current().pid();
-        if (own.processes().stream().anyMatch(pid -> pid != self)) {
-            throw new IOException("cannot limit sandboxes: other processes share the cgroup " + own.file("cpu", "")
+        List<Integer> members = base.processes();
+        if (members.stream().anyMatch(pid -> pid != self)) {
+            throw new IOException("cannot limit sandboxes: other processes share the cgroup " + base.file("cpu", "")
                     + ". Start Glovebox in a cgroup of its own, such as a systemd unit with Delegate=yes");
         }
-        return true;
+        return !members.isEmpty();
     }
 
     /** Takes the lines of /proc/self/cgroup and /proc/self/mountinfo. */

@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.security.SecureRandom;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** A data directory: {@code machine} is root's alone, and {@code server} is all that the server can write. */
 public record DataDirectory(Path path) {
@@ -52,6 +53,18 @@ public record DataDirectory(Path path) {
         }
         lock.close();
         return Optional.empty();
+    }
+
+    /** Whether it has no server, and no guest that one left behind. This makes nothing where there was nothing. */
+    public boolean isIdle() throws IOException {
+        Path guests = path.resolve("machine/guests");
+        if (!Files.isDirectory(guests)) {
+            return true;
+        }
+        try (Descriptor lock = tryLock().orElse(null);
+                Stream<Path> records = Files.list(guests)) {
+            return lock != null && records.findAny().isEmpty();
+        }
     }
 
     private static int uid(Path file) throws IOException {

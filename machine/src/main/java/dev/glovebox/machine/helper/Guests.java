@@ -54,7 +54,14 @@ final class Guests implements AutoCloseable {
     private final Map<String, Guest> guests = new ConcurrentHashMap<>();
     private volatile Consumer<String> onExit = _ -> {};
 
-    Guests(Path home, Driver driver, GuestLimits limits, Capacity capacity, InstantSource clock) throws IOException {
+    Guests(
+            Path home,
+            Driver driver,
+            GuestLimits limits,
+            Capacity capacity,
+            @Nullable String cgroup,
+            InstantSource clock)
+            throws IOException {
         this.directory = Files.createDirectories(home.resolve("guests"));
         this.driver = driver;
         this.limits = limits;
@@ -66,10 +73,12 @@ final class Guests implements AutoCloseable {
                 capacity.diskReserve(),
                 this::usesDisk,
                 this::freeDiskBytes);
-        this.parent = Cgroups.createParent("glovebox-"
-                + UUID.nameUUIDFromBytes(home.toString().getBytes(UTF_8))
-                        .toString()
-                        .substring(0, 13));
+        this.parent = Cgroups.createParent(
+                cgroup,
+                "glovebox-"
+                        + UUID.nameUUIDFromBytes(home.toString().getBytes(UTF_8))
+                                .toString()
+                                .substring(0, 13));
         Json.save(home.resolve(PARENT_RECORD), parent);
         // Together the guests can take neither the reserve nor the process ids that the host and the server need.
         parent.limitMemory(new DataSize(

@@ -12,6 +12,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The root half of a Glovebox server. It starts the unprivileged half and answers it; when either ends, so does the
@@ -29,14 +30,21 @@ public final class Helper implements AutoCloseable {
             Thread.ofPlatform().name("watchdog").daemon().factory());
     private final CompletableFuture<HostProcess> server = new CompletableFuture<>();
 
-    public Helper(Tenancy tenancy, Images images, Driver driver, GuestLimits limits, Capacity capacity)
+    /** @param cgroup the one to put guests beneath; null for this process's own */
+    public Helper(
+            Tenancy tenancy,
+            Images images,
+            Driver driver,
+            GuestLimits limits,
+            Capacity capacity,
+            @Nullable String cgroup)
             throws IOException {
         Reaper.adoptOrphans();
         this.data = tenancy.data();
 
         this.images = images;
         this.driver = driver;
-        this.guests = new Guests(data.machine(), driver, limits, capacity, InstantSource.system());
+        this.guests = new Guests(data.machine(), driver, limits, capacity, cgroup, InstantSource.system());
         var _ = watchdog.scheduleWithFixedDelay(
                 new Watchdog(guests, capacity.diskReserve()), 0, Watchdog.PERIOD.toMillis(), TimeUnit.MILLISECONDS);
     }

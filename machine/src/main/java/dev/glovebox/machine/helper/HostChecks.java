@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Tries the kernel features that sandboxes need, so that a server never starts on a host that lacks one. */
 public final class HostChecks {
@@ -19,9 +20,9 @@ public final class HostChecks {
 
     private HostChecks() {}
 
-    public static List<String> problems() {
+    public static List<String> problems(@Nullable String cgroup) {
         List<String> problems = new ArrayList<>();
-        check(problems, "cgroups", Cgroups::requireControllers);
+        check(problems, "cgroups", () -> Cgroups.requireControllers(cgroup));
         check(
                 problems,
                 "loop devices",

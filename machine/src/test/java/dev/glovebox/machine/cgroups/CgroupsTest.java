@@ -54,6 +54,15 @@ class CgroupsTest {
                                 "/cg/pids/box")));
     }
 
+    @Test
+    void aNamedGroupTakesThePlaceOfItsOwnInEveryHierarchy() throws IOException {
+        List<String> own = List.of("2:cpu,cpuacct:/a:b", "0::/system.slice/glovebox.service");
+        assertThat(Cgroups.movedTo("/guests/", own)).containsExactly("2:cpu,cpuacct:/guests", "0::/guests");
+        for (String wrong : List.of("guests", "/guests/../..")) {
+            assertThatThrownBy(() -> Cgroups.movedTo(wrong, own)).hasMessageContaining("--cgroup must be");
+        }
+    }
+
     @Property(seed = "1")
     void failsClosedOnAnythingThatNamesNoController(
             @ForAll List<@Chars({':', '/', ' ', '-', '0', 'a', ','}) String> memberships,
