@@ -153,6 +153,9 @@ class ServeTest {
                             .err())
                     .contains("self-signed certificate");
             assertThat(server.shell().glovebox("run", "true").err()).contains("cannot reach");
+            server.shell().with("HOSTS_OWN", certificate).bash("""
+                    unshare --mount sh -ec 'mount --bind "$HOSTS_OWN" /etc/ssl/certs/ca-certificates.crt; "$GLOVEBOX" ls'
+                    """).succeeded();
             String otherName = server.url().replace("127.0.0.1", "localhost");
             assertThat(server.shell()
                             .with("GLOVEBOX_CA_FILE", certificate)

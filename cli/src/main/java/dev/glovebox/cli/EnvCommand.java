@@ -80,7 +80,10 @@ final class EnvCommand implements Callable<Integer> {
 
     /** Vercel's clients read the team and project from a token, and renew one at Vercel when it nears its end. So a provider's goes inside one that has their claims, and no authority of its own. */
     private static String wrapped(Endpoint server) throws IOException, InterruptedException {
-        JsonNode user = server.client().send("GET", "/v2/user", null).path("user");
+        JsonNode user = Connections.trustingHost(server)
+                .client()
+                .send("GET", "/v2/user", null)
+                .path("user");
         ObjectNode claims = Api.object()
                 .put("owner_id", user.path("defaultTeamId").asText())
                 .put("project_id", user.path("projectId").asText())
