@@ -4,73 +4,10 @@
 
 : "${root:?}"
 build_dir=$root/.build
-PATH=$PATH:/usr/sbin:/sbin
-
-say() {
-  echo "glovebox: $*" >&2
-}
-
-die() {
-  say "$*"
-  exit 125
-}
-
-require_sudo() {
-  command -v sudo >/dev/null || die "$1 needs root, and sudo is not installed; run this as root"
-  sudo -n true 2>/dev/null || say "$1 needs root, so sudo will ask for your password"
-}
-
-as_root() {
-  if ((EUID == 0)); then
-    "$@"
-  else
-    sudo --preserve-env=http_proxy,https_proxy,no_proxy "$@"
-  fi
-}
-
-# Runs a slow step with its output in a log, showing that it is alive, and the log's end if it fails.
-step() {
-  local title=$1 log status=0 start=$SECONDS ticker
-  shift
-  log=$(mktemp)
-  say "$title"
-  # It ticks until the pipe closes, so it cannot outlive this script.
-  exec {ticker}> >(while read -rt 10 || (($? > 128)); do say "  still $title ($((SECONDS - start)) s)"; done >&2)
-  "$@" </dev/null >"$log" 2>&1 {ticker}>&- || status=$?
-  exec {ticker}>&-
-  ((status == 0)) || tail -n 30 "$log" >&2
-  rm -f "$log"
-  ((status == 0)) || die "$title failed"
-}
-
-update_package_lists() {
-  [[ ${package_lists_updated:-} ]] && return
-  ((EUID == 0)) || { require_sudo 'installing packages' && sudo true; } || die 'cannot install packages without root'
-  # One broken source of the host's must not stop what the others can provide.
-  step 'updating the package lists' as_root sh -c 'apt-get -o DPkg::Lock::Timeout=300 update || true'
-  package_lists_updated=yes
-}
-
-# Each argument is NEED=PACKAGE, where NEED is a program or an absolute path.
-require_packages() {
-  local pair need missing=()
-  for pair in "$@"; do
-    need=${pair%%=*}
-    [[ $need == /* && -e $need ]] || command -v "$need" >/dev/null || missing+=("${pair#*=}")
-  done
-  ((${#missing[@]} > 0)) || return 0
-  command -v apt-get >/dev/null || die "install these first (the names are Debian's): ${missing[*]}"
-  update_package_lists
-  step "installing ${missing[*]}" as_root env DEBIAN_FRONTEND=noninteractive \
-    apt-get -o DPkg::Lock::Timeout=300 install --yes --no-install-recommends "${missing[@]}"
-}
-
-require_host_packages() {
-  require_packages ip=iproute2 nft=nftables mkfs.xfs=xfsprogs mke2fs=e2fsprogs setpriv=util-linux \
-    mmdebstrap=mmdebstrap /usr/share/keyrings/debian-archive-keyring.gpg=debian-archive-keyring \
-    curl=curl /etc/ssl/certs/ca-certificates.crt=ca-certificates xz=xz-utils zstd=zstd depmod=kmod \
-    qemu-system-x86_64=qemu-system-x86
-}
+sources=("$root"/{pom.xml,cli/java.options} "$root"/guest/{Makefile,*.c,*.h} "$root"/*/{pom.xml,src/main}
+  "$root"/console/{package*.json,src,static})
+# shellcheck source=scripts/lib/host.sh
+. "$root/scripts/lib/host.sh"
 
 # Sets JAVA_HOME.
 find_jdk() {
@@ -119,9 +56,18 @@ is_built() {
   local stamp=$build_dir/current/stamp
   # An upgraded JDK cannot use the old AOT cache.
   [[ -e $stamp && -x $build_dir/current/jdk/bin/java ]] &&
-    [[ -z $(find "$build_dir/current/jdk/release" "$root"/{pom.xml,cli/java.options} "$root"/guest/{Makefile,*.[ch]} \
-      "$root"/*/{pom.xml,src/main} "$root"/console/{package*.json,src,static} \
+    [[ -z $(find "$build_dir/current/jdk/release" "${sources[@]}" \
       \( -newer "$stamp" -o -name release -cnewer "$stamp" \) -print -quit) ]]
+}
+
+digest_sources() {
+  find "${sources[@]}" -type f -exec sha256sum {} + | LC_ALL=C sort | sha256sum
+}
+
+# Make and Maven go by files' times, and keep what came of a file that is gone. So only a build that started from
+# nothing records its sources.
+is_exact() {
+  digest_sources | cmp --silent - "$build_dir/current/sources"
 }
 
 # QuickList.java says why. Its one jar has only what it needs, since the JDK would look through every other.
@@ -130,8 +76,15 @@ prepare_quick_list() (
   for jar in ../glovebox.jar ../lib/{glovebox-{client,machine,sandboxes},jackson-{annotations,core,databind},picocli}-*; do
     "$JAVA_HOME/bin/jar" --extract --file "$jar" dev com picocli || exit
   done
-  "$JAVA_HOME/bin/jar" --create --no-compress --no-manifest --file ../list.jar . && rm -r "$PWD" && cd "$1" &&
-    "$JAVA_HOME/bin/java" -XX:+UseSerialGC "-XX:AOTCacheOutput=$1/list.aot" -cp "$1/list.jar" \
+  "$JAVA_HOME/bin/jar" --create --no-compress --no-manifest --file ../list.jar . && rm -r "$PWD"
+)
+
+# Takes a build's directory, then options for Java. A cache serves only the runtime that made it.
+make_caches() (
+  cd "$1" &&
+    jdk/bin/java @java.options "${@:2}" -XX:AOTCacheOutput=glovebox.aot -cp "$PWD/glovebox.jar" \
+      dev.glovebox.cli.Rehearsal &&
+    jdk/bin/java -XX:+UseSerialGC "${@:2}" -XX:AOTCacheOutput=list.aot -cp "$PWD/list.jar" \
       "dev.glovebox.cli.QuickList\$Rehearsal"
 )
 
@@ -154,23 +107,29 @@ compile() {
     cp -r "$root"/cli/{java.options,target/glovebox.jar,target/lib} "$root/guest/target/agent" \
       "$root/bench/target/bench.jar" "$out" &&
     ln -s "$(readlink -f "$JAVA_HOME")" "$out/jdk" &&
-    "$JAVA_HOME/bin/java" "@$out/java.options" "-XX:AOTCacheOutput=$out/glovebox.aot" -cp "$out/glovebox.jar" \
-      dev.glovebox.cli.Rehearsal &&
-    prepare_quick_list "$out"
+    prepare_quick_list "$out" &&
+    make_caches "$out"
 }
 
 # Each build gets a directory of its own, so that building never changes the files of a running server.
+# It is incremental or exact. An exact one starts from nothing, unless the current build did, and from the same sources.
 build() (
   umask 022
   mkdir -p "$build_dir"
   exec 9>"$build_dir/lock"
   flock 9
-  is_built && return
+  if [[ $1 == exact ]]; then
+    is_built && is_exact && return
+    rm -rf "$root"/*/target/{agent,classes,maven-status,*.jar} "$root/console/node_modules"
+  else
+    is_built && return
+  fi
   require_packages mvn=maven npm=npm make=make cc=gcc /usr/lib/x86_64-linux-gnu/libc.a=libc6-dev
   require_jdk
   local out old
   out=$(mktemp -d "$build_dir/app.XXXXXX")
   touch "$out/stamp"
+  [[ -e $root/guest/target/agent || $(compgen -G "$root/*/target/classes") ]] || digest_sources >"$out/sources"
   step 'building Glovebox' compile "$out"
   chmod -R a+rX "$out"
   ln -sfn "${out##*/}" "$build_dir/next"
@@ -184,7 +143,7 @@ build() (
 # Sets app to the directory of the current build.
 require_build() {
   [[ $MACHTYPE == x86_64-*linux* ]] || die 'Glovebox runs on Linux on x86-64'
-  is_built || build
+  is_built || build incremental
   app=$(readlink -f "$build_dir/current")
   exec 8<"$app"
   flock --shared 8

@@ -31,6 +31,7 @@ final class TestServer
     private static final Pattern LISTENING = Pattern.compile("listening on (\\S+)");
 
     private final List<String> options;
+    private String launcher = Shell.GLOVEBOX;
     private String filesystemSize;
     private Path home;
     private Process helper;
@@ -46,6 +47,11 @@ final class TestServer
     /** Gives the data directory a small filesystem of its own. */
     TestServer onFilesystemOf(String size) {
         filesystemSize = size;
+        return this;
+    }
+
+    TestServer launchedBy(Path script) {
+        launcher = script.toString();
         return this;
     }
 
@@ -67,7 +73,7 @@ final class TestServer
     /** Again, on the same data directory and port. */
     TestServer start(String... more) throws IOException {
         List<Object> command = new ArrayList<>(List.of(
-                Shell.GLOVEBOX,
+                launcher,
                 "serve",
                 "--data-dir",
                 data(),
@@ -103,9 +109,17 @@ final class TestServer
 
     String createToken(String team, String project, String... more) {
         return new Shell()
-                .glovebox(Stream.concat(
+                .run(Stream.concat(
                                 Stream.of(
-                                        "token", "create", "--data-dir", data(), "--team", team, "--project", project),
+                                        launcher,
+                                        "token",
+                                        "create",
+                                        "--data-dir",
+                                        data(),
+                                        "--team",
+                                        team,
+                                        "--project",
+                                        project),
                                 Stream.of(more))
                         .toArray())
                 .succeeded()
