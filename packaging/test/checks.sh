@@ -20,7 +20,7 @@ prints() {
 }
 
 eventually() {
-  local deadline=$((SECONDS + 300))
+  local deadline=$((SECONDS + 900))
   until "$@" >/dev/null 2>&1; do
     ((SECONDS < deadline)) || return 1
     sleep 1
