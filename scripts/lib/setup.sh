@@ -91,8 +91,8 @@ make_caches() (
 build_console() (
   cd "$root/console" || exit
   # So that npm trusts a company mirror as the host does.
-  export NODE_EXTRA_CA_CERTS=${NODE_EXTRA_CA_CERTS:-/etc/ssl/certs/ca-certificates.crt}
-  [[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --include=dev || exit
+  [[ node_modules/.package-lock.json -nt package-lock.json ]] ||
+    NODE_EXTRA_CA_CERTS=${NODE_EXTRA_CA_CERTS:-/etc/ssl/certs/ca-certificates.crt} npm ci --include=dev || exit
   npm run build
 )
 
