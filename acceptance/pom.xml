@@ -24,6 +24,13 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>dev.glovebox</groupId>
+      <artifactId>glovebox-store</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
       <scope>test</scope>

@@ -6,7 +6,7 @@
 
 needs_root() {
   local argument
-  [[ ${1:-} =~ ^(serve|console|token|project|images|doctor|backup|restore)$ ]] || return 1
+  [[ ${1:-} =~ ^(serve|console|token|project|images|doctor|backup|restore|migrate)$ ]] || return 1
   [[ ! "$1 ${2:-}" =~ ^images\ (import|remove|rm)$ ]] || return 1
   for argument in "$@"; do
     [[ ! $argument =~ ^(-h|--help|-V|--version)$ ]] || return 1
@@ -26,8 +26,39 @@ needs_own_cgroup() {
   return 1
 }
 
+# Keeps a database's password out of the process list, by running the launcher again with the URL in a variable.
+move_database_to_environment() {
+  local others=() url=
+  [[ ${1:-} =~ ^(serve|console|token|project|backup|migrate)$ ]] || return 0
+  while (($# > 0)); do
+    if [[ $1 == --database=?* ]]; then
+      url=${1#*=}
+    elif [[ $1 == --database && ${2:-} == [!-]* ]]; then
+      url=$2
+      shift
+    else
+      others+=("$1")
+    fi
+    shift
+  done
+  [[ $url ]] || return 0
+  GLOVEBOX_DATABASE=$url exec "$BASH" "$launcher" "${others[@]}"
+}
+
+# sudo logs the values of the variables that it is told to keep by name, but not those of a whole environment.
+exec_sudo_keeping() {
+  local kept=$1 name
+  shift
+  [[ ,$kept, =~ ,(GLOVEBOX_(DATABASE|MASTER_KEY)|AWS_[A-Z_]*|PGPASSWORD), ]] || exec sudo "--preserve-env=$kept" "$@"
+  for name in $(compgen -e); do
+    [[ ,$kept,PATH,TERM, == *",$name,"* ]] || declare -g +x "$name"
+  done
+  exec sudo --preserve-env "$@"
+}
+
 launch() {
   local command kept
+  move_database_to_environment "$@"
   command=("$app/jdk/bin/java" "@$app/java.options" "-XX:AOTCache=$app/glovebox.aot" -XX:TieredStopAtLevel=1
     "-Dglovebox.home=$app" "-Dglovebox.launcher=$launcher")
   # Java reads arguments and file names in the locale's encoding.
@@ -41,7 +72,7 @@ launch() {
     verify "$@"
   fi
   if needs_root "$@"; then
-    [[ $1 =~ ^(console|token|project)$ ]] || require_host_packages
+    [[ $1 =~ ^(console|token|project|migrate)$ ]] || require_host_packages
     command=(unshare --mount --propagation slave "${command[@]}" -Xmx256m -Dglovebox.privileged=true
       "-Dglovebox.micromamba=$(command -v micromamba || true)" "-Dglovebox.node=$(command -v node || true)"
       "-Dglovebox.user.home=${HOME:-/root}")
@@ -50,9 +81,9 @@ launch() {
     fi
     if ((EUID != 0)); then
       require_sudo 'managing sandboxes'
-      kept=$(compgen -e | grep -iE '^(GLOVEBOX_.*|LC_ALL|(https?|no|all)_proxy|SSL_CERT_.*|.*_CA_BUNDLE|CONDA.*|npm_config_.*)$' |
+      kept=$(compgen -e | grep -iE '^(GLOVEBOX_.*|LC_ALL|(https?|no|all)_proxy|SSL_CERT_.*|.*_CA_BUNDLE|CONDA.*|npm_config_.*|AWS_.*|PG(USER|PASSWORD))$' |
         grep -vx GLOVEBOX_TOKEN | paste -sd,)
-      exec sudo "--preserve-env=$kept" "${command[@]}" -cp "$app/glovebox.jar" dev.glovebox.cli.Glovebox "$@"
+      exec_sudo_keeping "$kept" "${command[@]}" -cp "$app/glovebox.jar" dev.glovebox.cli.Glovebox "$@"
     fi
   fi
   exec "${command[@]}" -cp "$app/glovebox.jar" dev.glovebox.cli.Glovebox "$@"

@@ -4,7 +4,7 @@
 # Takes a directory of jars, and one for their notices. Prints a line for each.
 describe_jars() {
   local jar name start licence authors
-  for jar in "$1"/*.jar; do
+  for jar in "$1"/*.jar "$1"/external/*.jar; do
     name=$(basename "$jar" .jar)
     [[ $name != glovebox-* ]] || continue
     while read -r start licence authors && [[ $name != "$start"* ]]; do :; done <packaging/licenses/libraries

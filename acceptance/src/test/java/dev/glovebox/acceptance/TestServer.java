@@ -9,7 +9,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -32,6 +34,7 @@ final class TestServer
 
     private final List<String> options;
     private String launcher = Shell.GLOVEBOX;
+    private final Map<String, String> variables = new HashMap<>();
     private String filesystemSize;
     private Path home;
     private Process helper;
@@ -83,8 +86,9 @@ final class TestServer
                 "127.0.0.1:" + (url == null ? 0 : URI.create(url).getPort())));
         command.addAll(options);
         command.addAll(List.of(more));
-        helper = new Shell()
-                .with("HOST_SECRET", HOST_SECRET)
+        Shell shell = new Shell();
+        variables.forEach(shell::with);
+        helper = shell.with("HOST_SECRET", HOST_SECRET)
                 .with("GLOVEBOX_ISOLATION", "gvisor")
                 // Or it would have guests and disks that no test made.
                 .with("GLOVEBOX_POOL", "0")
@@ -124,6 +128,11 @@ final class TestServer
                         .toArray())
                 .succeeded()
                 .strip();
+    }
+
+    /** Those that it gets from its next start on. */
+    Map<String, String> variables() {
+        return variables;
     }
 
     String option(String flag) {

@@ -3,6 +3,8 @@ package dev.glovebox.cli;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 import dev.glovebox.machine.helper.Backups;
+import dev.glovebox.store.StoreSettings;
+import dev.glovebox.store.Stores;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.nio.file.Files;
@@ -28,6 +30,9 @@ final class BackupCommand implements Callable<Integer> {
     private final DataOption data = new DataOption();
 
     @Mixin
+    private final StoreOptions store = new StoreOptions();
+
+    @Mixin
     private final HostOptions host = new HostOptions();
 
     @Option(
@@ -41,6 +46,10 @@ final class BackupCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
+        if (store.namesExternal() || Stores.hasMoved(data.path.resolve("server"))) {
+            throw new IOException(
+                    "backup covers only a server with neither --database nor --blob-store. Instead stop the server, then save the database with pg_dump, the bucket with your store's tools, the master key, and the data and cache directories with a tool that keeps holes");
+        }
         if (Files.isDirectory(file)
                 || file.toAbsolutePath()
                         .normalize()
@@ -49,7 +58,7 @@ final class BackupCommand implements Callable<Integer> {
         }
         Backups.write(data.existing().directory(), host.open().cache(), !withoutImages, file.toAbsolutePath(), () -> {
             try {
-                if (data.runJailed(BackupProcess.class, "") != 0) {
+                if (data.runJailed(BackupProcess.class, StoreSettings.EMBEDDED, "", DataOption.SHORT_JOB) != 0) {
                     throw new IOException("cannot copy the database");
                 }
                 return true;

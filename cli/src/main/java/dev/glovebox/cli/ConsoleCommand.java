@@ -13,7 +13,7 @@ import picocli.CommandLine.Option;
         footer = {"", "Example:", "  glovebox console --data-dir ./data"})
 final class ConsoleCommand implements Callable<Integer> {
     @Mixin
-    private final DataOption data = new DataOption();
+    private final RecordsOptions records = new RecordsOptions();
 
     @Mixin
     final ConfigOption config = new ConfigOption();
@@ -29,7 +29,7 @@ final class ConsoleCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        return data.existing()
+        return records.existing()
                 .runJailed(
                         TokenProcess.class,
                         new TokenProcess.SignIn(

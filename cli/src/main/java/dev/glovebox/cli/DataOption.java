@@ -2,6 +2,7 @@ package dev.glovebox.cli;
 
 import dev.glovebox.machine.DataSize;
 import dev.glovebox.machine.helper.DataDirectory;
+import dev.glovebox.store.StoreSettings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -9,6 +10,8 @@ import java.time.Duration;
 import picocli.CommandLine.Option;
 
 final class DataOption {
+    static final Duration SHORT_JOB = Duration.ofMinutes(2);
+
     @Option(
             names = "--data-dir",
             paramLabel = "DIR",
@@ -26,10 +29,11 @@ final class DataOption {
         return this;
     }
 
-    /** Runs a short job as the server's user, and returns its exit code. */
-    int runJailed(Class<?> main, Object task) throws IOException, InterruptedException {
+    /** Runs a job as the server's user, and returns its exit code. */
+    int runJailed(Class<?> main, StoreSettings store, Object task, Duration deadline)
+            throws IOException, InterruptedException {
         Installation.requireRoot();
-        return Installation.jailed(main, DataSize.megabytes(256), true, task, false)
-                .run(directory(), Duration.ofMinutes(2));
+        return Installation.jailed(main, store, DataSize.megabytes(256), true, task, false)
+                .run(directory(), deadline);
     }
 }

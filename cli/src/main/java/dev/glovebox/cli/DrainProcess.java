@@ -6,7 +6,7 @@ import dev.glovebox.machine.helper.Unprivileged;
 import dev.glovebox.machine.protocol.Json;
 import dev.glovebox.sandboxes.Sandboxes;
 import dev.glovebox.server.JsonLogs;
-import dev.glovebox.store.Database;
+import dev.glovebox.store.Stores;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.InstantSource;
@@ -22,9 +22,17 @@ public final class DrainProcess {
             Path directory = Path.of(Unprivileged.DATA);
             InstantSource clock = InstantSource.system();
             Machine machine = Machine.inherited(() -> runtime.halt(1));
-            try (Database database = Database.open(directory)) {
+            try (Stores stores = new Stores(directory, task.store(), () -> runtime.halt(1))) {
                 Gateway gateway = new Gateway(task.gateway(), clock);
-                new Sandboxes(machine, gateway, database, directory, task.limits(), task.storage(), clock)
+                new Sandboxes(
+                                machine,
+                                gateway,
+                                stores.database(),
+                                stores.key(),
+                                directory,
+                                task.limits(),
+                                task.storage(),
+                                clock)
                         .shutDown(false);
             }
             JsonLogs.flush();

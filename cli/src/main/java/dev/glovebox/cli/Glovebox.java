@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.glovebox.gateway.policy.Cidr;
 import dev.glovebox.machine.DataSize;
 import dev.glovebox.sandboxes.ApiException;
+import dev.glovebox.store.StoreUnavailableException;
 import java.io.Console;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -64,6 +65,7 @@ public final class Glovebox {
             ImagesCommand.class,
             BackupCommand.class,
             RestoreCommand.class,
+            MigrateCommand.class,
             DoctorCommand.class);
 
     private Glovebox() {}
@@ -127,7 +129,7 @@ public final class Glovebox {
             case AccessDeniedException denied -> denied.getFile() + ": permission denied";
             case FileAlreadyExistsException existing -> existing.getFile() + ": a file is in the way";
             case UncheckedIOException wrapper -> describe(requireNonNull(wrapper.getCause()));
-            case IOException _, IllegalArgumentException _, ApiException _ ->
+            case IOException _, IllegalArgumentException _, ApiException _, StoreUnavailableException _ ->
                 requireNonNullElse(e.getMessage(), e.toString());
             default -> e.toString();
         };

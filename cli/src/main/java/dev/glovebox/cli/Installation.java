@@ -7,6 +7,7 @@ import dev.glovebox.machine.DataSize;
 import dev.glovebox.machine.helper.Unprivileged;
 import dev.glovebox.machine.linux.Host;
 import dev.glovebox.machine.protocol.Json;
+import dev.glovebox.store.StoreSettings;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -59,7 +60,8 @@ final class Installation {
     }
 
     /** A class of ours, to run in a jail with the task on its standard input. */
-    static Unprivileged jailed(Class<?> main, DataSize heap, boolean shortLived, Object task, boolean bindsLowPort)
+    static Unprivileged jailed(
+            Class<?> main, StoreSettings store, DataSize heap, boolean shortLived, Object task, boolean bindsLowPort)
             throws IOException {
         Path java = Path.of(System.getProperty("java.home")).toRealPath();
         List<String> command = List.of(
@@ -70,7 +72,7 @@ final class Installation {
                 "-XX:TieredStopAtLevel=" + (shortLived ? 1 : 4),
                 "-XX:+ExitOnOutOfMemoryError",
                 "-cp",
-                home().resolve("glovebox.jar").toString(),
+                home().resolve("glovebox.jar") + (store.usesExternal() ? ":" + home().resolve("lib/external/*") : ""),
                 main.getName());
         return new Unprivileged(command, List.of(java, home()), new String(Json.write(task), UTF_8), bindsLowPort);
     }

@@ -34,7 +34,7 @@ final class ProjectCommand {
                 "  glovebox project set --team acme --project web --default-policy deny-all --ceiling ceiling.json"
             })
     int set(
-            @Mixin DataOption data,
+            @Mixin RecordsOptions records,
             @Mixin ConfigOption config,
             @Mixin ProjectOptions project,
             @Mixin PlanOptions plan,
@@ -62,7 +62,7 @@ final class ProjectCommand {
         if (defaultPolicy == null && ceiling == null && opened == null && !plan.isGiven()) {
             throw new IllegalArgumentException("give --plan, --limit, --default-policy, --ceiling or --allow-private");
         }
-        return data.runJailed(
+        return records.runJailed(
                 ProjectProcess.class,
                 new ProjectProcess.Change(
                         project.project(),
@@ -81,11 +81,11 @@ final class ProjectCommand {
 
     @Command(name = "list", aliases = "ls", description = "List the projects that have settings.")
     int list(
-            @Mixin DataOption data,
+            @Mixin RecordsOptions records,
             @Mixin ConfigOption config,
             @Option(names = "--json", description = "Print JSON.") boolean json)
             throws IOException, InterruptedException {
-        return data.existing().runJailed(ProjectProcess.class, new ProjectProcess.Show(json));
+        return records.existing().runJailed(ProjectProcess.class, new ProjectProcess.Show(json));
     }
 
     private static @Nullable NetworkPolicy policy(String flag, String given) throws IOException {

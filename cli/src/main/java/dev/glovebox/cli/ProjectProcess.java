@@ -9,17 +9,15 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.glovebox.gateway.policy.Cidr;
 import dev.glovebox.gateway.policy.NetworkPolicy;
-import dev.glovebox.machine.helper.Unprivileged;
-import dev.glovebox.machine.protocol.Json;
 import dev.glovebox.sandboxes.Policies;
 import dev.glovebox.sandboxes.ProjectNetwork;
 import dev.glovebox.sandboxes.Quotas;
 import dev.glovebox.store.Database;
-import dev.glovebox.store.MasterKey;
+import dev.glovebox.store.Lock;
 import dev.glovebox.store.Plan;
 import dev.glovebox.store.Project;
+import dev.glovebox.store.Records;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
@@ -51,13 +49,14 @@ public final class ProjectProcess {
 
     private ProjectProcess() {}
 
-    public static void main(String[] arguments) {
-        Path directory = Path.of(Unprivileged.DATA);
-        try (Database database = Database.open(directory)) {
-            Policies policies = new Policies(database, MasterKey.in(directory));
-            switch (Json.read(System.in.readAllBytes(), Task.class)) {
+    public static void main(String[] arguments) throws IOException {
+        RecordsOptions.Job job = RecordsOptions.Job.read();
+        try (Records records = job.open()) {
+            Database database = records.database();
+            Policies policies = new Policies(database, records.key());
+            switch (job.task(Task.class)) {
                 case Change change -> {
-                    database.atomically(() -> {
+                    database.atomically(Lock.project(change.project()), () -> {
                         policies.set(change.project(), change.applyTo(policies.of(change.project())));
                         database.plans()
                                 .set(

@@ -20,6 +20,8 @@ import dev.glovebox.server.Tokens;
 import dev.glovebox.store.Database;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.Secret;
+import dev.glovebox.store.StoreSettings;
+import dev.glovebox.store.Stores;
 import dev.glovebox.workers.WorkerSettings;
 import dev.glovebox.workers.Workers;
 import java.io.IOException;
@@ -56,6 +58,7 @@ public final class Rehearsal {
                         null,
                         gateway,
                         storage,
+                        StoreSettings.EMBEDDED,
                         workers,
                         limits,
                         false,
@@ -68,11 +71,20 @@ public final class Rehearsal {
 
         Path directory = Files.createTempDirectory("glovebox-rehearsal");
         InstantSource clock = InstantSource.system();
-        try (Database database = Database.open(directory)) {
-            Tokens tokens = new Tokens(database, directory, clock);
+        try (Stores stores = new Stores(directory, StoreSettings.EMBEDDED, () -> {})) {
+            Database database = stores.database();
+            Tokens tokens = new Tokens(database, stores.key(), clock);
             Sandboxes sandboxes = new Sandboxes(
-                    Machine.unconnected(), new Gateway(gateway, clock), database, directory, limits, storage, clock);
-            Workers started = Workers.start(sandboxes, database, directory, workers, clock);
+                    Machine.unconnected(),
+                    new Gateway(gateway, clock),
+                    database,
+                    stores.key(),
+                    directory,
+                    limits,
+                    storage,
+                    clock);
+            Workers started =
+                    Workers.start(sandboxes, database, stores.key(), stores.blobs(), directory, workers, clock);
             ApiServer server = ApiServer.start(
                     "127.0.0.1",
                     0,

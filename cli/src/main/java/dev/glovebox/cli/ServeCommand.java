@@ -14,6 +14,7 @@ import dev.glovebox.machine.helper.Unprivileged;
 import dev.glovebox.server.Site;
 import dev.glovebox.server.TlsIdentity;
 import dev.glovebox.store.Secret;
+import dev.glovebox.store.StoreSettings;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Path;
@@ -41,6 +42,9 @@ import picocli.CommandLine.Option;
 final class ServeCommand implements Callable<Integer> {
     @Mixin
     private final DataOption data = new DataOption();
+
+    @Mixin
+    private final StoreOptions store = new StoreOptions();
 
     @Option(names = "--listen", paramLabel = "HOST:PORT", description = "Default: 127.0.0.1:7420.")
     private String listen = "127.0.0.1:7420";
@@ -111,6 +115,7 @@ final class ServeCommand implements Callable<Integer> {
                 embedded ? null : oidc.settings(),
                 network.settings(),
                 storage.settings(),
+                embedded ? StoreSettings.EMBEDDED : store.settings(System.getenv()),
                 embedded ? workers.unused() : workers.settings(System.getenv()),
                 limits.limits(),
                 keepRunning && !embedded,
@@ -139,6 +144,7 @@ final class ServeCommand implements Callable<Integer> {
         }
         Unprivileged server = Installation.jailed(
                 drain ? DrainProcess.class : ServerProcess.class,
+                task.store(),
                 limits.heap,
                 embedded,
                 task,

@@ -21,6 +21,8 @@ import dev.glovebox.server.TlsIdentity;
 import dev.glovebox.server.Tokens;
 import dev.glovebox.store.Database;
 import dev.glovebox.store.Project;
+import dev.glovebox.store.StoreSettings;
+import dev.glovebox.store.Stores;
 import dev.glovebox.workers.WorkerSettings;
 import dev.glovebox.workers.Workers;
 import java.io.IOException;
@@ -41,6 +43,7 @@ public final class ServerProcess {
             @Nullable OidcSettings oidc,
             GatewaySettings gateway,
             StorageSettings storage,
+            StoreSettings store,
             WorkerSettings workers,
             Limits limits,
             boolean keepRunning,
@@ -72,15 +75,20 @@ public final class ServerProcess {
                     CompletableFuture.supplyAsync(() -> new Gateway(task.gateway(), clock), Thread::startVirtualThread);
             var _ = gateway.thenRunAsync(
                     () -> CertificateAuthority.create(clock.instant()), Thread::startVirtualThread);
-            Database database = Database.open(directory);
+            Stores stores = new Stores(directory, task.store(), () -> {
+                Glovebox.say("another server took the database while it was out of reach");
+                runtime.halt(1);
+            });
+            Database database = stores.database();
             Tokens tokens = new Tokens(
                     database,
-                    directory,
+                    stores.key(),
                     clock,
                     task.oidc() == null ? null : new Oidc(task.oidc(), gateway.join(), clock));
-            Sandboxes sandboxes =
-                    new Sandboxes(machine, gateway.join(), database, directory, task.limits(), task.storage(), clock);
-            Workers workers = Workers.start(sandboxes, database, directory, task.workers(), clock);
+            Sandboxes sandboxes = new Sandboxes(
+                    machine, gateway.join(), database, stores.key(), directory, task.limits(), task.storage(), clock);
+            Workers workers =
+                    Workers.start(sandboxes, database, stores.key(), stores.blobs(), directory, task.workers(), clock);
             ApiServer server = ApiServer.start(
                     task.address().host(),
                     task.address().port(),
@@ -100,7 +108,7 @@ public final class ServerProcess {
                 server.stop();
                 if (!task.keepRunning()) {
                     // Otherwise commands are still being followed, and must find it open to the last.
-                    database.close();
+                    stores.close();
                 }
                 JsonLogs.flush();
                 runtime.halt(0);

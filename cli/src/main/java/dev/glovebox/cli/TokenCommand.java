@@ -24,7 +24,7 @@ final class TokenCommand {
             description = "Print a new token, and nothing else.",
             footer = {"", "Example:", "  glovebox token create --team acme --project web --expires 90d"})
     int create(
-            @Mixin DataOption data,
+            @Mixin RecordsOptions records,
             @Mixin ConfigOption config,
             @Mixin ProjectOptions project,
             @Option(names = "--name", defaultValue = "", paramLabel = "TEXT", description = "A label for 'token list'.")
@@ -58,7 +58,7 @@ final class TokenCommand {
             throw new IllegalArgumentException("a token with --user has only the scope call");
         }
 
-        return data.runJailed(
+        return records.runJailed(
                 TokenProcess.class,
                 new TokenProcess.Create(
                         project.project(),
@@ -73,19 +73,19 @@ final class TokenCommand {
             aliases = "ls",
             description = "List the tokens that were issued. The tokens themselves are not kept.")
     int list(
-            @Mixin DataOption data,
+            @Mixin RecordsOptions records,
             @Mixin ConfigOption config,
             @Option(names = "--json", description = "Print JSON.") boolean json)
             throws IOException, InterruptedException {
-        return data.existing().runJailed(TokenProcess.class, new TokenProcess.Show(json));
+        return records.existing().runJailed(TokenProcess.class, new TokenProcess.Show(json));
     }
 
     @Command(name = "revoke", description = "Refuse a token from the next request on.")
     int revoke(
-            @Mixin DataOption data,
+            @Mixin RecordsOptions records,
             @Mixin ConfigOption config,
             @Parameters(paramLabel = "ID", description = "Its id in 'token list', or the token itself.") String token)
             throws IOException, InterruptedException {
-        return data.existing().runJailed(TokenProcess.class, new TokenProcess.Revoke(new Secret(token)));
+        return records.existing().runJailed(TokenProcess.class, new TokenProcess.Revoke(new Secret(token)));
     }
 }

@@ -5,11 +5,11 @@ import com.fasterxml.jackson.annotation.JsonTypeInfo;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.glovebox.machine.helper.Unprivileged;
-import dev.glovebox.machine.protocol.Json;
 import dev.glovebox.server.Scope;
 import dev.glovebox.server.Tokens;
 import dev.glovebox.store.Database;
 import dev.glovebox.store.Project;
+import dev.glovebox.store.Records;
 import dev.glovebox.store.Secret;
 import dev.glovebox.store.Token;
 import java.io.IOException;
@@ -49,12 +49,14 @@ public final class TokenProcess {
 
     private TokenProcess() {}
 
-    public static void main(String[] arguments) {
+    public static void main(String[] arguments) throws IOException {
         Path directory = Path.of(Unprivileged.DATA);
         InstantSource clock = InstantSource.system();
-        try (Database database = Database.open(directory)) {
-            Tokens tokens = new Tokens(database, directory, clock);
-            switch (Json.read(System.in.readAllBytes(), Task.class)) {
+        RecordsOptions.Job job = RecordsOptions.Job.read();
+        try (Records records = job.open()) {
+            Database database = records.database();
+            Tokens tokens = new Tokens(database, records.key(), clock);
+            switch (job.task(Task.class)) {
                 case Create create -> {
                     Duration lifetime =
                             create.lifetimeMillis() == null ? null : Duration.ofMillis(create.lifetimeMillis());

@@ -8,6 +8,7 @@ import dev.glovebox.machine.MachineException;
 import dev.glovebox.store.Drive;
 import dev.glovebox.store.DriveTable;
 import dev.glovebox.store.Ids;
+import dev.glovebox.store.Lock;
 import dev.glovebox.store.Page;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.Sandbox;
@@ -54,19 +55,23 @@ public final class Drives {
                     "maxSizeBytes must be from %d to %d (%s)".formatted(MIN_BYTES, maxSize.bytes(), maxSize));
         }
         try (var _ = locks.lock(project, "")) {
-            Optional<Drive> had = table.find(project, name);
-            if (had.isPresent() && maxBytes != null && had.get().maxBytes() != maxBytes) {
-                throw new ApiException(
-                        ErrorCode.DRIVE_ALREADY_EXISTS,
-                        "drive '%s' exists with a maxSizeBytes of %d, which cannot change"
-                                .formatted(name, had.get().maxBytes()));
-            }
-            if (had.isEmpty()) {
-                table.insert(next(
-                        project, name, requireNonNullElse(maxBytes, Math.min(DEFAULT_BYTES, maxSize.bytes())), null));
-            }
-            return new Found(get(project, name), had.isEmpty());
+            return node.database().inTransaction(Lock.project(project), () -> findOrInsert(project, name, maxBytes));
         }
+    }
+
+    private Found findOrInsert(Project project, String name, @Nullable Long maxBytes) {
+        Optional<Drive> had = table.find(project, name);
+        if (had.isPresent() && maxBytes != null && had.get().maxBytes() != maxBytes) {
+            throw new ApiException(
+                    ErrorCode.DRIVE_ALREADY_EXISTS,
+                    "drive '%s' exists with a maxSizeBytes of %d, which cannot change"
+                            .formatted(name, had.get().maxBytes()));
+        }
+        if (had.isEmpty()) {
+            table.insert(
+                    next(project, name, requireNonNullElse(maxBytes, Math.min(DEFAULT_BYTES, maxSize.bytes())), null));
+        }
+        return new Found(get(project, name), had.isEmpty());
     }
 
     public Drive get(Project project, String nameOrId) {

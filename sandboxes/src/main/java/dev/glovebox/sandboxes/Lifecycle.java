@@ -11,7 +11,9 @@ import dev.glovebox.store.Base;
 import dev.glovebox.store.Command;
 import dev.glovebox.store.Database;
 import dev.glovebox.store.Ids;
+import dev.glovebox.store.Lock;
 import dev.glovebox.store.Notice;
+import dev.glovebox.store.Outages;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.Sandbox;
 import dev.glovebox.store.Secret;
@@ -91,10 +93,33 @@ final class Lifecycle {
     /** The caller holds the lock. A sandbox that is pending is a new one, which this stores. */
     void boot(Sandbox sandbox, Origin origin, @Nullable Source source) {
         Instant now = node.clock().instant();
+        String id = sandbox.status() == Status.PENDING ? sandbox.sessionId() : Ids.next("sbx", now);
+        try {
+            start(sandbox, origin, source, id, now);
+        } catch (RuntimeException e) {
+            Outages.repairAfter(e, () -> whileUnfinished(id, this::abandon));
+            throw e;
+        }
+    }
+
+    /** For a session whose caller was told that it failed to start. */
+    private void abandon(Sandbox sandbox, Session session) {
+        if (session.status() == Status.PENDING) {
+            discard(sandbox, session.id());
+        } else {
+            end(
+                    sandbox,
+                    session,
+                    StopReason.ERROR,
+                    new Notice(null, "the database was unavailable as it started"),
+                    null);
+        }
+    }
+
+    private void start(Sandbox sandbox, Origin origin, @Nullable Source source, String id, Instant now) {
         boolean isNew = sandbox.status() == Status.PENDING;
-        String id = isNew ? sandbox.sessionId() : Ids.next("sbx", now);
         Spare spare = origin.spare();
-        database.atomically(() -> {
+        database.atomically(Lock.project(sandbox.project()), () -> {
             quotas.admit(sandbox.project(), sandbox.settings());
             if (spare != null) {
                 database.spares().delete(id);
@@ -128,7 +153,7 @@ final class Lifecycle {
                                             spare == null ? "" : ", from the pool"));
             Boot.Done done = boot.run(sandbox, live, origin, source);
             Instant started = node.clock().instant();
-            database.atomically(() -> {
+            database.atomically(Lock.sandbox(sandbox.id()), () -> {
                 database.sessions().markRunning(id, done.sealedAuthority(), started);
                 database.usage().begin(sandbox, id, done.cpuMillis(), started);
                 database.sandboxes().setBase(sandbox.id(), origin.base());
@@ -162,7 +187,7 @@ final class Lifecycle {
 
     void scheduleTimeout(String sessionId) {
         Instant deadline = database.sessions().find(sessionId).orElseThrow().deadline();
-        Runnable expire = () -> whileUnfinished(sessionId, (sandbox, session) -> {
+        Runnable expire = () -> seeThrough(sessionId, (sandbox, session) -> {
             // An extension may have got the lock first.
             if (session.deadline().equals(deadline)) {
                 end(sandbox, session, StopReason.TIMEOUT, Limits.sessionTimedOut(session.timeout()), null);
@@ -173,12 +198,12 @@ final class Lifecycle {
 
     /** Does nothing to a session that has ended. */
     void stop(String sessionId, StopReason reason, @Nullable Notice notice) {
-        whileUnfinished(sessionId, (sandbox, session) -> end(sandbox, session, reason, notice, null));
+        seeThrough(sessionId, (sandbox, session) -> end(sandbox, session, reason, notice, null));
     }
 
     /** @param lifetime null for the sandbox's */
     void stopWithSnapshot(String sessionId, @Nullable Duration lifetime) {
-        whileUnfinished(sessionId, (sandbox, session) -> end(sandbox, session, StopReason.SNAPSHOT, null, lifetime));
+        seeThrough(sessionId, (sandbox, session) -> end(sandbox, session, StopReason.SNAPSHOT, null, lifetime));
     }
 
     /** The caller holds the lock. */
@@ -209,7 +234,7 @@ final class Lifecycle {
                     e);
         }
         node.trails().of(sandbox.id()).allowed(AuditTrail.Kind.LIFECYCLE, "deleted");
-        database.atomically(() -> {
+        database.atomically(Lock.sandbox(sandbox.id()), () -> {
             node.trails().keep(sandbox);
             database.sandboxes().delete(sandbox.id());
             database.snapshots()
@@ -228,9 +253,11 @@ final class Lifecycle {
         meter.read(List.of(sandbox.sessionId()));
         deletions.start(() -> {
             live.ifPresent(session -> session.awaitCommands(LAST_OUTPUT_PATIENCE));
-            try (var _ = lock(sandbox.project(), sandbox.name())) {
-                database.sandboxes().find(sandbox.id()).ifPresent(this::delete);
-            }
+            Outages.outlast(() -> {
+                try (var _ = lock(sandbox.project(), sandbox.name())) {
+                    database.sandboxes().find(sandbox.id()).ifPresent(this::delete);
+                }
+            });
         });
     }
 
@@ -307,7 +334,7 @@ final class Lifecycle {
         Instant asked = node.clock().instant();
         Optional<LiveSession> live = live(id);
         live.ifPresent(running -> sessions.beginStop(running, given));
-        database.atomically(() -> {
+        database.atomically(Lock.sandbox(sandbox.id()), () -> {
             database.sessions().markStopping(id, reason, asked);
             database.sandboxes().setStatus(sandbox.id(), id, Status.STOPPING, true, asked);
         });
@@ -338,7 +365,7 @@ final class Lifecycle {
                 lastReason == StopReason.ERROR || lastReason == StopReason.EXITED ? Status.FAILED : Status.STOPPED;
         Instant now = node.clock().instant();
 
-        database.atomically(() -> {
+        database.atomically(Lock.sandbox(sandbox.id()), () -> {
             database.commands()
                     .unfinished(id)
                     .forEach(command -> database.commands()
@@ -429,6 +456,16 @@ final class Lifecycle {
                     e);
         } finally {
             sessions.remove(sessionId);
+        }
+    }
+
+    /** For an ending, which an outage of the database must only put off. */
+    private void seeThrough(String sessionId, BiConsumer<Sandbox, Session> ending) {
+        try {
+            whileUnfinished(sessionId, ending);
+        } catch (RuntimeException e) {
+            Outages.repairAfter(e, () -> whileUnfinished(sessionId, ending));
+            throw e;
         }
     }
 

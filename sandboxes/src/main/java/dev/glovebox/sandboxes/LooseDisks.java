@@ -1,6 +1,7 @@
 package dev.glovebox.sandboxes;
 
 import dev.glovebox.machine.MachineException;
+import dev.glovebox.store.Lock;
 import dev.glovebox.store.LooseDiskTable;
 import java.util.function.Consumer;
 import org.slf4j.Logger;
@@ -30,7 +31,7 @@ final class LooseDisks {
         boolean recorded = false;
         try {
             T made = making.run();
-            node.database().atomically(() -> {
+            node.database().atomically(Lock.disk(id), () -> {
                 recording.accept(made);
                 table.remove(id);
             });
@@ -44,7 +45,7 @@ final class LooseDisks {
 
     /** Removes the disk's record, and then the disk. */
     void release(String id, Runnable forgetting) {
-        node.database().atomically(() -> {
+        node.database().atomically(Lock.disk(id), () -> {
             forgetting.run();
             table.add(id);
         });

@@ -98,7 +98,7 @@ public final class Meter {
         }
         Instant now = node.clock().instant();
         node.database()
-                .atomically(() -> readings.forEach((id, used) -> table.advance(
+                .inBulk(() -> readings.forEach((id, used) -> table.advance(
                         id,
                         used.running(),
                         used.cpuMillis(),

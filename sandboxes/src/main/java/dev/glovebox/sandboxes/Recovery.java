@@ -7,6 +7,7 @@ import dev.glovebox.machine.MachineException;
 import dev.glovebox.sandboxes.audit.AuditTrail;
 import dev.glovebox.store.Command;
 import dev.glovebox.store.Database;
+import dev.glovebox.store.Lock;
 import dev.glovebox.store.Sandbox;
 import dev.glovebox.store.Session;
 import dev.glovebox.store.Snapshot;
@@ -99,7 +100,7 @@ final class Recovery {
     private void migrate(Sandbox sandbox) {
         try {
             OptionalLong bytes = node.machine().renameDisk(sandbox.id(), Snapshot.idFor(sandbox.sessionId()));
-            database.atomically(() -> {
+            database.atomically(Lock.sandbox(sandbox.id()), () -> {
                 bytes.ifPresent(size -> snapshots.record(
                         sandbox, database.sessions().find(sandbox.sessionId()).orElseThrow(), size, false, null));
                 database.sandboxes()

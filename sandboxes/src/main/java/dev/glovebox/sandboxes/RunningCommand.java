@@ -6,6 +6,7 @@ import dev.glovebox.sandboxes.agent.Link;
 import dev.glovebox.sandboxes.audit.AuditTrail;
 import dev.glovebox.store.Command;
 import dev.glovebox.store.Notice;
+import dev.glovebox.store.Outages;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
@@ -219,7 +220,7 @@ final class RunningCommand {
         if (!progress.isFinished()) {
             Command.Outcome outcome = new Command.Outcome(exitCode, node.clock().instant(), notice);
             try {
-                node.database().commands().finish(id(), outcome);
+                Outages.outlast(() -> node.database().commands().finish(id(), outcome));
                 live.trail()
                         .allowed(
                                 AuditTrail.Kind.COMMAND,

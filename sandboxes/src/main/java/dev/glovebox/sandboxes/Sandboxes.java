@@ -98,12 +98,13 @@ public final class Sandboxes {
             Machine machine,
             Gateway gateway,
             Database database,
+            MasterKey key,
             Path directory,
             Limits limits,
             StorageSettings storage,
             InstantSource clock)
             throws IOException {
-        MasterKey key = MasterKey.in(directory);
+
         this.node = new Node(
                 NODE,
                 machine,
@@ -469,6 +470,10 @@ public final class Sandboxes {
         if (!keepRunning) {
             lifecycle.shutDown();
         }
+    }
+
+    public boolean reachesDatabase() {
+        return database.isReachable();
     }
 
     public boolean isShuttingDown() {

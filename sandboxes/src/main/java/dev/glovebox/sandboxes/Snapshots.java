@@ -1,5 +1,6 @@
 package dev.glovebox.sandboxes;
 
+import dev.glovebox.store.Lock;
 import dev.glovebox.store.Page;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.Sandbox;
@@ -129,7 +130,7 @@ public final class Snapshots {
     void rollBack(Sandbox sandbox, Storage storage, String id) {
         Snapshot target = use(sandbox.project(), id);
         Instant now = node.clock().instant();
-        node.database().atomically(() -> {
+        node.database().atomically(Lock.sandbox(sandbox.id()), () -> {
             node.database().sandboxes().setCurrentSnapshot(sandbox.id(), id);
             node.database().sessions().markRolledBack(sandbox.sessionId(), now);
             if (!target.manual() && target.sandboxId().equals(sandbox.id())) {

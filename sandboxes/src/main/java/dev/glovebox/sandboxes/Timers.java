@@ -1,5 +1,6 @@
 package dev.glovebox.sandboxes;
 
+import dev.glovebox.store.StoreUnavailableException;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -44,7 +45,12 @@ final class Timers {
 
     static Thread now(Runnable action) {
         return Thread.ofVirtual()
-                .uncaughtExceptionHandler((_, e) -> LOG.error("a background task failed", e))
+                .uncaughtExceptionHandler((_, e) -> {
+                    // The store logs an outage, once.
+                    if (StoreUnavailableException.behind(e).isEmpty()) {
+                        LOG.error("a background task failed", e);
+                    }
+                })
                 .start(action);
     }
 

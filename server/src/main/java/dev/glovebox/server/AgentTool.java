@@ -4,7 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.util.RawValue;
 import dev.glovebox.sandboxes.ApiException;
-import dev.glovebox.sandboxes.ErrorCode;
+import dev.glovebox.store.StoreUnavailableException;
 import dev.glovebox.workers.Capability;
 import dev.glovebox.workers.Json;
 import java.io.IOException;
@@ -84,11 +84,12 @@ record AgentTool(ObjectNode definition, Handler handler) {
     Reply call(ObjectNode arguments) throws IOException, InterruptedException {
         try {
             return handler.call(arguments);
-        } catch (ApiException e) {
+        } catch (ApiException | StoreUnavailableException cause) {
+            ApiException e = Router.explained(cause);
             return Reply.error(Wire.object()
                     .put("code", Wire.label(e.code()))
                     .put("message", e.getMessage())
-                    .put("retryable", Router.status(e.code()) == 429 || e.code() == ErrorCode.SHUTTING_DOWN));
+                    .put("retryable", Router.status(e.code()) == 429 || Router.status(e.code()) == 503));
         }
     }
 }

@@ -148,12 +148,12 @@ public final class ApiServer {
         // Vercel's clients ask for the second before they open a terminal.
         for (String path : List.of("/healthz", "/health")) {
             router.addOpen(HandlerType.GET, path, context -> {
-                boolean up = !sandboxes.isShuttingDown();
-                context.status(up ? 200 : 503)
+                String status = sandboxes.isShuttingDown()
+                        ? "shutting_down"
+                        : sandboxes.reachesDatabase() ? "ok" : "store_unavailable";
+                context.status(status.equals("ok") ? 200 : 503)
                         .contentType("application/json")
-                        .result(Wire.object()
-                                .put("status", up ? "ok" : "shutting_down")
-                                .toString());
+                        .result(Wire.object().put("status", status).toString());
             });
         }
         router.addOpen(

@@ -8,6 +8,7 @@ import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
 import dev.glovebox.sandboxes.Preview;
 import dev.glovebox.sandboxes.Sandboxes;
+import dev.glovebox.store.StoreUnavailableException;
 import java.io.IOException;
 import java.security.MessageDigest;
 import java.util.Optional;
@@ -130,14 +131,14 @@ final class PreviewHandler extends Handler.Wrapper {
             callback.failed(new EofException(cause));
             return;
         }
-        ApiException failure = cause instanceof ApiException known
-                ? known
+        ApiException failure = cause instanceof ApiException || cause instanceof StoreUnavailableException
+                ? Router.explained(cause)
                 : new ApiException(
                         ErrorCode.SANDBOX_UNREACHABLE, "the server in the sandbox gave no valid HTTP response");
         response.reset();
         response.setStatus(
                 switch (failure.code()) {
-                    case NOT_FOUND, UNAUTHORIZED, RATE_LIMITED -> Router.status(failure.code());
+                    case NOT_FOUND, UNAUTHORIZED, RATE_LIMITED, STORE_UNAVAILABLE -> Router.status(failure.code());
                     default -> HttpStatus.BAD_GATEWAY_502;
                 });
         response.getHeaders()

@@ -9,8 +9,10 @@ import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
 import dev.glovebox.sandboxes.Quotas;
 import dev.glovebox.sandboxes.audit.AuditTrail;
+import dev.glovebox.store.KeyTooLongException;
 import dev.glovebox.store.Plan;
 import dev.glovebox.store.Project;
+import dev.glovebox.store.StoreUnavailableException;
 import dev.glovebox.store.Token;
 import io.javalin.config.RoutesConfig;
 import io.javalin.http.Context;
@@ -21,6 +23,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -218,14 +221,7 @@ final class Router {
             Call.abort(context, cause);
             return;
         }
-        ApiException failure = cause instanceof ApiException known && known.code() != ErrorCode.INTERNAL_ERROR
-                ? known
-                : isDiskFull(cause)
-                        ? new ApiException(ErrorCode.HOST_FULL, "the host is full: its disk has no space left")
-                        : cause instanceof ApiException known
-                                ? known
-                                : new ApiException(
-                                        ErrorCode.INTERNAL_ERROR, "the server failed; its log has the cause");
+        ApiException failure = explained(cause);
         if (failure.code() == ErrorCode.INTERNAL_ERROR) {
             LOG.error("a request failed", cause);
         }
@@ -237,6 +233,7 @@ final class Router {
                         Long.toString(failure.retryAfter().orElse(Duration.ZERO).toSeconds() + 1));
             // Clients wait and retry only if it is 20 or less, and a full host should be reported at once.
             case HOST_FULL -> context.header("Retry-After", "30");
+            case STORE_UNAVAILABLE -> context.header("Retry-After", "2");
             default -> {}
         }
         context.res().resetBuffer();
@@ -245,6 +242,26 @@ final class Router {
                 .result(envelope(Wire.label(failure.code()), String.valueOf(failure.getMessage()))
                         .toString()
                         .getBytes(UTF_8));
+    }
+
+    static ApiException explained(Exception cause) {
+        if (cause instanceof ApiException known && known.code() != ErrorCode.INTERNAL_ERROR) {
+            return known;
+        }
+        Optional<StoreUnavailableException> outage = StoreUnavailableException.behind(cause);
+        if (outage.isPresent()) {
+            return new ApiException(
+                    ErrorCode.STORE_UNAVAILABLE, String.valueOf(outage.get().getMessage()));
+        }
+        if (cause instanceof KeyTooLongException) {
+            return ApiException.badRequest(String.valueOf(cause.getMessage()));
+        }
+        if (isDiskFull(cause)) {
+            return new ApiException(ErrorCode.HOST_FULL, "the host is full: its disk has no space left");
+        }
+        return cause instanceof ApiException known
+                ? known
+                : new ApiException(ErrorCode.INTERNAL_ERROR, "the server failed; its log has the cause");
     }
 
     private static boolean isDiskFull(Throwable failure) {
@@ -283,7 +300,7 @@ final class Router {
                     LIMIT_REACHED -> 422;
             case RATE_LIMITED, HOST_FULL -> 429;
             case INTERNAL_ERROR -> 500;
-            case SHUTTING_DOWN -> 503;
+            case SHUTTING_DOWN, STORE_UNAVAILABLE -> 503;
         };
     }
 }

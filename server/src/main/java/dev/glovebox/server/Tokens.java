@@ -19,8 +19,6 @@ import dev.glovebox.store.Project;
 import dev.glovebox.store.Secret;
 import dev.glovebox.store.Token;
 import dev.glovebox.store.TokenTable;
-import java.io.IOException;
-import java.nio.file.Path;
 import java.text.ParseException;
 import java.time.Duration;
 import java.time.Instant;
@@ -55,15 +53,15 @@ public final class Tokens {
     private final MasterKey masterKey;
     private final byte[] key;
 
-    public Tokens(Database database, Path directory, InstantSource clock) throws IOException {
-        this(database, directory, clock, null);
+    public Tokens(Database database, MasterKey masterKey, InstantSource clock) {
+        this(database, masterKey, clock, null);
     }
 
-    public Tokens(Database database, Path directory, InstantSource clock, @Nullable Oidc oidc) throws IOException {
+    public Tokens(Database database, MasterKey masterKey, InstantSource clock, @Nullable Oidc oidc) {
         this.oidc = oidc;
         this.table = database.tokens();
         this.clock = clock;
-        this.masterKey = MasterKey.in(directory);
+        this.masterKey = masterKey;
         this.key = masterKey.derive("tokens v1");
         this.idempotency = new Idempotency(database, masterKey, clock);
         this.console = new ConsolePasses(database, masterKey, this::verify, clock);

@@ -2,51 +2,32 @@ package dev.glovebox.store;
 
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.channels.Channels;
-import java.nio.channels.FileChannel;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
-import java.nio.file.StandardOpenOption;
+import java.util.stream.Stream;
 
-/** Files that never change, each under an id. One that {@link #put} has returned for is on disk. */
-public final class BlobStore {
-    private static final String DRAFT = ".draft";
+/**
+ * Content under keys. A key is words of letters, digits, '_' and '-', joined by slashes, and none may be the directory of
+ * another. A reader sees all of a blob or none of it, and one that {@link #put} has returned for survives a crash.
+ */
+public interface BlobStore extends AutoCloseable {
+    record Entry(String key, long bytes) {}
 
-    private final Path root;
+    /** Replaces what the key had. Returns false, and changes nothing, if the content is longer than the limit. */
+    boolean put(String key, InputStream content, long maxBytes) throws IOException;
 
-    public BlobStore(Path root) throws IOException {
-        this.root = Files.createDirectories(root);
-    }
+    /** @throws java.nio.file.NoSuchFileException if there is none */
+    InputStream open(String key) throws IOException;
 
-    /** Returns false, and keeps nothing, if the content is longer than the limit. */
-    public boolean put(String id, InputStream content, long maxBytes) throws IOException {
-        Path draft = root.resolve(id + DRAFT);
-        try (FileChannel file = FileChannel.open(draft, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE)) {
-            if (file.transferFrom(Channels.newChannel(content), 0, maxBytes + 1) > maxBytes) {
-                return false;
-            }
-            file.force(true);
-            Files.move(draft, root.resolve(id), StandardCopyOption.ATOMIC_MOVE);
-        } finally {
-            Files.deleteIfExists(draft);
-        }
-        try (FileChannel directory = FileChannel.open(root)) {
-            directory.force(true);
-        }
-        return true;
-    }
+    boolean exists(String key) throws IOException;
 
-    public InputStream open(String id) throws IOException {
-        return Files.newInputStream(root.resolve(id));
-    }
+    /** Does nothing if there is none. */
+    void delete(String key) throws IOException;
 
-    public void delete(String id) throws IOException {
-        Files.deleteIfExists(root.resolve(id + DRAFT));
-        Files.deleteIfExists(root.resolve(id));
-    }
+    /** Those whose keys start with the text, in no order. It is read as it is used, and must be closed. */
+    Stream<Entry> list(String prefix) throws IOException;
 
-    public long freeBytes() {
-        return root.toFile().getUsableSpace();
-    }
+    /** How much more it can take, if it knows. */
+    long freeBytes();
+
+    @Override
+    void close();
 }

@@ -19,8 +19,8 @@ public final class ConsolePassTable {
 
     /** Of one holder's too many, the oldest ends. */
     public void insert(String digest, boolean isLink, String holder, Pass pass, Instant now) {
-        database.atomically(() -> {
-            database.execute("DELETE FROM console_passes WHERE expires_at <= ?", now.toEpochMilli());
+        database.execute("DELETE FROM console_passes WHERE expires_at <= ?", now.toEpochMilli());
+        database.atomically(Lock.consoleHolder(holder), () -> {
             database.execute("""
                 DELETE FROM console_passes WHERE digest IN (
                     SELECT digest FROM console_passes WHERE holder = ? AND is_link = ? ORDER BY expires_at DESC LIMIT ? OFFSET ?)""", holder, isLink, MAX_FOR_A_HOLDER, MAX_FOR_A_HOLDER - 1);

@@ -1,80 +1,43 @@
 package dev.glovebox.store;
 
 import java.io.IOException;
-import java.nio.channels.FileChannel;
-import java.nio.channels.FileLock;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import org.flywaydb.core.Flyway;
-import org.flywaydb.core.api.FlywayException;
 import org.jdbi.v3.core.Handle;
-import org.jdbi.v3.core.Jdbi;
 import org.jdbi.v3.core.mapper.RowMapper;
 import org.jspecify.annotations.Nullable;
-import org.sqlite.SQLiteConfig;
-import org.sqlite.SQLiteDataSource;
 
 /**
- * The embedded SQLite database, which the server and the token commands may have open at once. A change that has
- * returned is on disk.
+ * The tables, in the embedded SQLite database or on PostgreSQL. The server and the token commands may have them open at
+ * once. A change that has returned is on disk. On PostgreSQL any call may throw {@link StoreUnavailableException}.
  */
 public final class Database implements AutoCloseable {
-    private static final int BUSY_MILLIS = 30_000;
+    private final Engine engine;
 
-    private final Handle handle;
-    private final Statements statements;
-    private final ReentrantLock lock = new ReentrantLock();
-
-    private Database(Handle handle) {
-        this.handle = handle;
-        this.statements = new Statements(handle.getConnection());
+    Database(Engine engine) {
+        this.engine = engine;
     }
 
     public static Database open(Path directory) throws IOException {
-        return open(directory, Flyway::migrate, "a newer");
+        Move.DATABASE.refuseIfBegun(directory);
+        return new Database(new SqliteEngine(directory, Migrations.Mode.MIGRATE));
     }
 
     /** For use beside a server that may be of an earlier release, whose database must stay as it is. */
     public static Database openWithoutMigrating(Path directory) throws IOException {
-        return open(directory, Flyway::validate, "another release of");
+        Move.DATABASE.refuseIfBegun(directory);
+        return new Database(new SqliteEngine(directory, Migrations.Mode.VALIDATE));
     }
 
-    private static Database open(Path directory, Consumer<Flyway> prepare, String otherRelease) throws IOException {
-        SQLiteConfig config = new SQLiteConfig();
-        config.setJournalMode(SQLiteConfig.JournalMode.WAL);
-        config.setSynchronous(SQLiteConfig.SynchronousMode.FULL);
-        config.setTransactionMode(SQLiteConfig.TransactionMode.IMMEDIATE);
-        config.setBusyTimeout(BUSY_MILLIS);
-        config.enforceForeignKeys(true);
-        SQLiteDataSource source = new SQLiteDataSource(config);
-        source.setUrl("jdbc:sqlite:" + directory.resolve("glovebox.db"));
-
-        // Flyway takes no lock of its own on SQLite.
-        try (FileChannel file = FileChannel.open(
-                        directory.resolve("migration.lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
-                FileLock _ = file.lock()) {
-            prepare.accept(Flyway.configure()
-                    .dataSource(source)
-                    .locations("classpath:dev/glovebox/store/migrations")
-                    .failOnMissingLocations(true)
-                    // By default it would accept a database that a newer release has migrated.
-                    .ignoreMigrationPatterns(new String[0])
-                    .load());
-        } catch (FlywayException e) {
-            throw new IOException(
-                    "cannot open the database; it is damaged, or from " + otherRelease + " Glovebox: " + e.getMessage(),
-                    e);
-        }
-        return new Database(Jdbi.create(source).open());
+    public static Database open(PostgresAddress address) throws IOException {
+        return new Database(PostgresEngine.open(address));
     }
 
     public SandboxTable sandboxes() {
@@ -166,16 +129,44 @@ public final class Database implements AutoCloseable {
     }
 
     /** Makes several changes, to any tables, as one. */
-    public void atomically(Runnable changes) {
-        change(connection -> connection.useTransaction(_ -> changes.run()));
+    public void atomically(Lock lock, Runnable changes) {
+        var _ = inTransaction(lock, () -> {
+            changes.run();
+            return true;
+        });
     }
 
-    public <T> T inTransaction(Supplier<T> changes) {
-        return query(connection -> connection.inTransaction(_ -> changes.get()));
+    /** One inside another is part of that, and its lock is held until that ends. */
+    public <T> T inTransaction(Lock lock, Supplier<T> changes) {
+        return engine.inTransaction(lock, changes);
+    }
+
+    /** For changes that need not be made as one. SQLite still makes them so, to sync its file once. */
+    public void inBulk(Runnable changes) {
+        engine.inBulk(changes);
+    }
+
+    /** For waking a thread that must see what this one has changed. */
+    public void afterCommit(Runnable action) {
+        engine.afterCommit(action);
+    }
+
+    /** Whether a query is answered now. */
+    public boolean isReachable() {
+        try {
+            return dialect() == Dialect.SQLITE
+                    || !select((_, _) -> true, "SELECT 1").isEmpty();
+        } catch (StoreUnavailableException _) {
+            return false;
+        }
+    }
+
+    Dialect dialect() {
+        return engine.dialect();
     }
 
     <T> List<T> select(RowMapper<T> mapper, String sql, @Nullable Object... values) {
-        return query(_ -> statements.run(sql, values, statement -> {
+        return engine.run(sql, values, statement -> {
             try (ResultSet row = statement.executeQuery()) {
                 List<T> rows = new ArrayList<>();
                 while (row.next()) {
@@ -183,7 +174,7 @@ public final class Database implements AutoCloseable {
                 }
                 return rows;
             }
-        }));
+        });
     }
 
     <T> Optional<T> selectOne(RowMapper<T> mapper, String sql, @Nullable Object... values) {
@@ -192,16 +183,21 @@ public final class Database implements AutoCloseable {
 
     /** Returns how many rows it changed. */
     int execute(String sql, @Nullable Object... values) {
-        return query(_ -> statements.run(sql, values, PreparedStatement::executeUpdate));
+        return engine.run(sql, values, PreparedStatement::executeUpdate);
+    }
+
+    /** For a statement that must not fall between the reading and the writing of one who holds the lock. */
+    int execute(Lock lock, String sql, @Nullable Object... values) {
+        return engine.holding(lock, () -> execute(sql, values));
+    }
+
+    /** For a query whose reader may stop early. PostgreSQL sends rows in portions only within a transaction. */
+    <T> T stream(Function<Handle, T> query) {
+        return query(handle -> dialect() == Dialect.SQLITE ? query.apply(handle) : handle.inTransaction(query::apply));
     }
 
     <T> T query(Function<Handle, T> query) {
-        lock.lock();
-        try {
-            return query.apply(handle);
-        } finally {
-            lock.unlock();
-        }
+        return engine.query(query);
     }
 
     void change(Consumer<Handle> change) {
@@ -213,6 +209,6 @@ public final class Database implements AutoCloseable {
 
     @Override
     public void close() {
-        change(Handle::close);
+        engine.close();
     }
 }

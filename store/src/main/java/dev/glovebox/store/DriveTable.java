@@ -53,7 +53,7 @@ public final class DriveTable {
     }
 
     public Page<Drive> list(Project project, String namePrefix, Order order, Page.Request request) {
-        Map<String, String> bindings = new HashMap<>(request.bindings());
+        Map<String, Object> bindings = new HashMap<>(request.bindings());
         bindings.put("prefix", namePrefix);
         List<Drive> rows = select(
                 project,
@@ -96,7 +96,7 @@ public final class DriveTable {
         database.execute("DELETE FROM drives WHERE id = ?", id);
     }
 
-    private List<Drive> select(Project project, String rest, Map<String, String> bindings) {
+    private List<Drive> select(Project project, String rest, Map<String, Object> bindings) {
         return database.query(handle -> handle.createQuery(SELECT + rest)
                 .bindMap(Columns.bindings(project))
                 .bindMap(bindings)

@@ -23,10 +23,10 @@ public final class IdempotencyTable {
 
     /** Records the key as in progress, unless it is known already. Returns what was known. */
     public Optional<Entry> claim(Project project, String key, String fingerprint, Instant now, Duration retention) {
-        return database.inTransaction(() -> {
-            database.execute(
-                    "DELETE FROM idempotency_keys WHERE created_at < ?",
-                    now.minus(retention).toEpochMilli());
+        database.execute(
+                "DELETE FROM idempotency_keys WHERE created_at < ?",
+                now.minus(retention).toEpochMilli());
+        return database.inTransaction(Lock.idempotencyKey(project, key), () -> {
             Optional<Entry> known = database
                     .select(
                             (row, _) -> new Entry(row.getString("fingerprint"), row.getString("reply")),
@@ -65,7 +65,7 @@ public final class IdempotencyTable {
 DELETE FROM idempotency_keys WHERE team = ? AND project = ? AND name IN (
     SELECT name FROM (
         SELECT name, sum(? + coalesce(octet_length(reply), 0)) OVER (ORDER BY created_at DESC, name) AS total
-        FROM idempotency_keys WHERE team = ? AND project = ?)
-    WHERE total > ?)""", project.team(), project.name(), ROW_BYTES, project.team(), project.name(), bytes);
+        FROM idempotency_keys WHERE team = ? AND project = ?) AS sized
+WHERE total > ?)""", project.team(), project.name(), ROW_BYTES, project.team(), project.name(), bytes);
     }
 }

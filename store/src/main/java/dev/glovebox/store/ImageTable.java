@@ -12,19 +12,20 @@ public final class ImageTable {
     }
 
     public void put(CustomImage image) {
-        database.atomically(() -> {
-            delete(image);
-            database.execute(
-                    "INSERT INTO images (team, project, reference, digest, disk_id, base, imported, checked_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                    image.project().team(),
-                    image.project().name(),
-                    image.reference(),
-                    image.digest(),
-                    image.diskId(),
-                    Columns.json(image.base()),
-                    image.imported(),
-                    image.checkedAt().toEpochMilli());
-        });
+
+        database.execute(
+                """
+INSERT INTO images (team, project, reference, digest, disk_id, base, imported, checked_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+ON CONFLICT (team, project, reference) DO UPDATE SET digest = excluded.digest, disk_id = excluded.disk_id, base = excluded.base,
+imported = excluded.imported, checked_at = excluded.checked_at""",
+                image.project().team(),
+                image.project().name(),
+                image.reference(),
+                image.digest(),
+                image.diskId(),
+                Columns.json(image.base()),
+                image.imported(),
+                image.checkedAt().toEpochMilli());
     }
 
     public Optional<CustomImage> find(Project project, String reference) {

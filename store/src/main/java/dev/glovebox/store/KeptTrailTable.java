@@ -39,14 +39,14 @@ public final class KeptTrailTable {
         return database.query(handle -> handle.select("""
                         SELECT sandbox_id FROM (
                           SELECT sandbox_id, deleted_at, sum(bytes) OVER (PARTITION BY team, project ORDER BY deleted_at DESC) AS total
-                          FROM kept_trails)
+                          FROM kept_trails) AS sized
                         WHERE deleted_at < ? OR total > ? LIMIT ?""", before.toEpochMilli(), projectBytes, limit)
                 .mapTo(String.class)
                 .list());
     }
 
     public void delete(List<String> sandboxIds) {
-        database.atomically(
+        database.inBulk(
                 () -> sandboxIds.forEach(id -> database.execute("DELETE FROM kept_trails WHERE sandbox_id = ?", id)));
     }
 }

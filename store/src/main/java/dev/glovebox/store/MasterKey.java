@@ -10,6 +10,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.security.GeneralSecurityException;
+import java.security.MessageDigest;
 import java.security.SecureRandom;
 import java.util.Arrays;
 import java.util.Base64;
@@ -18,13 +19,18 @@ import javax.crypto.Cipher;
 import javax.crypto.Mac;
 import javax.crypto.spec.GCMParameterSpec;
 import javax.crypto.spec.SecretKeySpec;
+import org.jspecify.annotations.Nullable;
 
-/** The one secret of a data directory, in a file beside the database. Every other key comes from it or is sealed by it. */
+/** The one secret of a server: given to it, or in a file beside the database. Every other key comes from it or is sealed by it. */
 public final class MasterKey {
     private static final int KEY_BYTES = 32;
     private static final int NONCE_BYTES = 12;
     private static final int TAG_BITS = 128;
     private static final String SEALED = "v1.";
+    private static final String FILE = "master.key";
+    /** The name among the server's keys of what proves that a key is the database's. */
+    static final String CHECK = "master key check";
+
     private static final SecureRandom RANDOM = new SecureRandom();
 
     private final byte[] key;
@@ -33,9 +39,50 @@ public final class MasterKey {
         this.key = key;
     }
 
+    /** @param source for the message, which never quotes the text */
+    public static MasterKey parse(String source, Secret text) throws IOException {
+        String base64 = text.reveal().strip();
+        if (!base64.matches("[A-Za-z0-9+/]{43}=")) {
+            throw new IOException(source + " must hold " + KEY_BYTES + " bytes in base64");
+        }
+        return new MasterKey(Base64.getDecoder().decode(base64));
+    }
+
+    /**
+     * A key that is given must be the one that the database has been used with, and is needed from then on.
+     *
+     * @param given null for the data directory's own
+     */
+    public static MasterKey of(Database database, Path directory, @Nullable MasterKey given) throws IOException {
+        boolean hasFile = Files.exists(directory.resolve(FILE));
+        Optional<String> check = database.sealed().serverKey(CHECK);
+        if (given == null && !hasFile && check.isPresent()) {
+            throw new IOException("this database needs its master key, in GLOVEBOX_MASTER_KEY or --master-key-file");
+        }
+        if (given != null && hasFile && check.isEmpty() && !MessageDigest.isEqual(given.key, in(directory).key)) {
+            throw new IOException(
+                    "the master key that was given is not this data directory's, which is in server/" + FILE);
+        }
+        MasterKey key = given != null ? given : in(directory);
+        if (given != null || check.isPresent()) {
+            key.check(database);
+        }
+        return key;
+    }
+
+    /** The first key to be checked against a database is its key. */
+    void check(Database database) throws IOException {
+        String stored = database.sealed()
+                .serverKey(CHECK)
+                .orElseGet(() -> database.sealed().setServerKeyIfAbsent(CHECK, seal(CHECK, "")));
+        if (open(CHECK, stored).isEmpty()) {
+            throw new IOException("the master key is not the one that this database was written with");
+        }
+    }
+
     /** Makes it on first use. */
     public static MasterKey in(Path directory) throws IOException {
-        Path file = directory.resolve("master.key");
+        Path file = directory.resolve(FILE);
         if (!Files.exists(file)) {
             Path draft = Files.createTempFile(directory, "master", ".draft");
             try {
@@ -48,11 +95,7 @@ public final class MasterKey {
                 Files.delete(draft);
             }
         }
-        String text = Files.readString(file, ISO_8859_1).strip();
-        if (!text.matches("[A-Za-z0-9+/]{43}=")) {
-            throw new IOException("master.key in the data directory must hold " + KEY_BYTES + " bytes in base64");
-        }
-        return new MasterKey(Base64.getDecoder().decode(text));
+        return parse(FILE + " in the data directory", new Secret(Files.readString(file, ISO_8859_1)));
     }
 
     public byte[] derive(String purpose) {

@@ -8,21 +8,32 @@ import org.jspecify.annotations.Nullable;
 /** @param next where the following page starts, if there is one */
 public record Page<T>(List<T> items, @Nullable Position next) {
     /** The sort value and id of the last item seen. */
-    public record Position(String value, String id) {}
+    public record Position(String value, String id) {
+        /** What is no number, as in a cursor of another order, comes after every time. */
+        private long time() {
+            return value.matches("-?\\d{1,18}") ? Long.parseLong(value) : Long.MAX_VALUE;
+        }
+    }
 
     public record Request(
             int limit, boolean descending, @Nullable Position after) {
-        /** The end of a query whose conditions are open; it binds {@code :afterValue} and {@code :afterId}. */
+        /** The end of a query whose conditions are open. A column whose name ends in {@code _at} is a time. */
         String clause(String column) {
             String order = descending ? "DESC" : "ASC";
             String condition = after == null
                     ? ""
-                    : " AND (%s, id) %s (:afterValue, :afterId)".formatted(column, descending ? "<" : ">");
+                    : " AND (%s, id) %s (:%s, :afterId)"
+                            .formatted(
+                                    column,
+                                    descending ? "<" : ">",
+                                    column.endsWith("_at") ? "afterTime" : "afterValue");
             return "%s ORDER BY %s %s, id %s LIMIT %d".formatted(condition, column, order, order, limit + 1);
         }
 
-        Map<String, String> bindings() {
-            return after == null ? Map.of() : Map.of("afterValue", after.value(), "afterId", after.id());
+        Map<String, Object> bindings() {
+            return after == null
+                    ? Map.of()
+                    : Map.of("afterValue", after.value(), "afterTime", after.time(), "afterId", after.id());
         }
 
         <T> Page<T> page(List<T> rows, Function<T, Position> position) {

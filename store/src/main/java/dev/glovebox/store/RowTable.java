@@ -19,6 +19,7 @@ public final class RowTable {
 
     private static final int MAX_APPLIED_CHARACTERS = 64 * 1024 * 1024;
     private static final int PAGE_CHARACTERS = 512 * 1024;
+    private static final int ROWS_AT_ONCE = 32;
     private static final String OF_DATABASE = " FROM worker_rows WHERE worker_id = ? AND database_key = ?";
 
     /**
@@ -41,11 +42,15 @@ public final class RowTable {
     }
 
     /**
-     * For a transaction. The statements are prepared once, because every other caller of the database waits meanwhile.
+     * The statements are prepared once, because on SQLite every other caller of the database waits meanwhile.
      *
      * @throws IllegalArgumentException if a row would outgrow its limit
      */
     public void apply(String workerId, List<Change> changes, long revision, Instant now) {
+        database.atomically(Lock.worker(workerId), () -> write(workerId, changes, revision, now));
+    }
+
+    private void write(String workerId, List<Change> changes, long revision, Instant now) {
         database.change(handle -> {
             Connection connection = handle.getConnection();
             try (PreparedStatement find =
@@ -121,7 +126,8 @@ public final class RowTable {
     }
 
     private List<Row> some(String rest, Object... values) {
-        return database.query(handle -> handle.select("SELECT *" + OF_DATABASE + rest, values)
+        return database.stream(handle -> handle.select("SELECT *" + OF_DATABASE + rest, values)
+                .setFetchSize(ROWS_AT_ONCE)
                 .map((row, _) -> new Row(
                         row.getString("row_key"),
                         row.getString("document"),

@@ -67,12 +67,12 @@ public final class RunTable {
     public List<String> expired(Instant before, int keptPerWorker) {
         return database.select((row, _) -> row.getString(1), """
                 SELECT id FROM (
-                  SELECT id, started_at, row_number() OVER (PARTITION BY team, project, worker ORDER BY started_at DESC) AS place FROM worker_runs)
+                  SELECT id, started_at, row_number() OVER (PARTITION BY team, project, worker ORDER BY started_at DESC) AS place FROM worker_runs) AS ranked
                 WHERE (started_at < ? OR place > ?) AND id NOT IN (SELECT id FROM worker_runs WHERE ended_at IS NULL) LIMIT 10000""", before.toEpochMilli(), keptPerWorker);
     }
 
     public void delete(List<String> ids) {
-        database.atomically(() -> ids.forEach(id -> database.execute("DELETE FROM worker_runs WHERE id = ?", id)));
+        database.inBulk(() -> ids.forEach(id -> database.execute("DELETE FROM worker_runs WHERE id = ?", id)));
     }
 
     private static Run read(ResultSet row) throws SQLException {

@@ -83,19 +83,23 @@ public final class SandboxTable {
     }
 
     public Page<Sandbox> list(Project project, Filter filter, Order order, Page.Request request) {
-        Map<String, String> bindings = new HashMap<>(request.bindings());
+        Dialect dialect = database.dialect();
+        Map<String, Object> bindings = new HashMap<>(request.bindings());
         bindings.putAll(Columns.bindings(project));
         bindings.put("prefix", filter.namePrefix());
         StringBuilder sql = new StringBuilder(OF_PROJECT + " AND substr(name, 1, length(:prefix)) = :prefix");
         if (filter.tag() != null) {
-            sql.append(
-                    " AND EXISTS (SELECT 1 FROM json_each(settings, '$.tags') tag WHERE tag.key = :key AND tag.value = :value)");
+            sql.append(" AND EXISTS (SELECT 1 FROM %s tag WHERE tag.key = :key AND tag.value = :value)"
+                    .formatted(dialect.eachTag("settings")));
             bindings.putAll(
                     Map.of("key", filter.tag().getKey(), "value", filter.tag().getValue()));
         }
         if (!filter.search().isEmpty()) {
-            sql.append(
-                    " AND (instr(lower(name), lower(:search)) > 0 OR EXISTS (SELECT 1 FROM json_each(settings, '$.tags') tag WHERE instr(lower(tag.key || ':' || tag.value), lower(:search)) > 0))");
+            sql.append(" AND (%s OR EXISTS (SELECT 1 FROM %s tag WHERE %s))"
+                    .formatted(
+                            dialect.contains("name", ":search"),
+                            dialect.eachTag("settings"),
+                            dialect.contains("tag.key || ':' || tag.value", ":search")));
             bindings.put("search", filter.search());
         }
         if (filter.status() != null) {

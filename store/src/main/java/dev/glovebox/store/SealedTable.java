@@ -21,7 +21,7 @@ public final class SealedTable {
     }
 
     public void setProjectNetwork(Project project, String sealed) {
-        database.execute("""
+        database.execute(Lock.NETWORKS, """
                 INSERT INTO project_networks (team, project, settings, revision)
                 VALUES (?, ?, ?, (SELECT coalesce(max(revision), 0) + 1 FROM project_networks))
                 ON CONFLICT (team, project) DO UPDATE SET settings = excluded.settings, revision = excluded.revision""", project.team(), project.name(), sealed);
@@ -45,6 +45,12 @@ public final class SealedTable {
         return database.query(handle -> handle.select("SELECT sealed FROM server_keys WHERE name = ?", name)
                 .mapTo(String.class)
                 .findOne());
+    }
+
+    /** Returns the one that is stored now: this, unless there was one. */
+    public String setServerKeyIfAbsent(String name, String sealed) {
+        database.execute("INSERT INTO server_keys (name, sealed) VALUES (?, ?) ON CONFLICT DO NOTHING", name, sealed);
+        return serverKey(name).orElseThrow();
     }
 
     public void setServerKey(String name, String sealed) {

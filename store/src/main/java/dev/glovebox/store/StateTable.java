@@ -47,13 +47,21 @@ public final class StateTable {
     }
 
     public void put(Key key, String sealed, @Nullable Instant due) {
-        database.execute("""
+        database.execute(
+                Lock.worker(key.workerId()),
+                """
                 INSERT INTO worker_states (worker_id, kind, name, state, due_at) VALUES (?, ?, ?, ?, ?)
-                ON CONFLICT (worker_id, kind, name) DO UPDATE SET state = excluded.state, due_at = excluded.due_at""", key.workerId(), key.kind().name(), key.name(), sealed, Columns.millis(due));
+                ON CONFLICT (worker_id, kind, name) DO UPDATE SET state = excluded.state, due_at = excluded.due_at""",
+                key.workerId(),
+                key.kind().name(),
+                key.name(),
+                sealed,
+                Columns.millis(due));
     }
 
     public void setDue(Key key, @Nullable Instant due) {
         database.execute(
+                Lock.worker(key.workerId()),
                 "UPDATE worker_states SET due_at = ? WHERE worker_id = ? AND kind = ? AND name = ?",
                 Columns.millis(due),
                 key.workerId(),
@@ -64,6 +72,7 @@ public final class StateTable {
     /** Returns whether there was one. */
     public boolean delete(Key key) {
         return database.execute(
+                        Lock.worker(key.workerId()),
                         "DELETE FROM worker_states WHERE worker_id = ? AND kind = ? AND name = ?",
                         key.workerId(),
                         key.kind().name(),

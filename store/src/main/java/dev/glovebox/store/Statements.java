@@ -30,9 +30,7 @@ final class Statements {
             PreparedStatement statement = kept != null ? kept : connection.prepareStatement(sql);
             T result;
             try {
-                for (int i = 0; i < values.length; i++) {
-                    statement.setObject(i + 1, values[i]);
-                }
+                bind(statement, values);
                 result = use.of(statement);
                 statement.clearParameters();
             } catch (SQLException | RuntimeException e) {
@@ -43,6 +41,12 @@ final class Statements {
             return result;
         } catch (SQLException e) {
             throw new UnableToExecuteStatementException(e, null);
+        }
+    }
+
+    static void bind(PreparedStatement statement, @Nullable Object[] values) throws SQLException {
+        for (int i = 0; i < values.length; i++) {
+            statement.setObject(i + 1, values[i]);
         }
     }
 

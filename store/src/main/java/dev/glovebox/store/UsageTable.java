@@ -5,8 +5,10 @@ import java.time.Instant;
 import java.time.LocalDate;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -36,7 +38,7 @@ public final class UsageTable {
 
     /** Starts to count a session, unless that has been done. What its boot took is not counted. */
     public void begin(Sandbox sandbox, String sessionId, long bootCpuMillis, Instant now) {
-        database.atomically(() -> {
+        database.atomically(Lock.sandbox(sandbox.id()), () -> {
             if (database.execute(
                             "UPDATE sessions SET overhead = ?, cpu = 0, metered_at = ? WHERE id = ? AND metered_at IS NULL",
                             bootCpuMillis,
@@ -63,60 +65,73 @@ public final class UsageTable {
             Duration dozed,
             Traffic traffic,
             Instant now) {
-        database.atomically(() -> database.select(
-                        (row, _) -> new Counted(
-                                row.getLong("cpu"),
-                                row.getLong("overhead"),
-                                row.getLong("ingress"),
-                                row.getLong("egress"),
-                                row.getLong("since"),
-                                row.getInt("vcpus"),
-                                row.getInt("memory_megabytes"),
-                                row.getString("sandbox_id")),
-                        "SELECT *, coalesce(metered_at, started_at) AS since FROM sessions WHERE id = ? AND since IS NOT NULL AND stopped_at IS NULL",
-                        sessionId)
-                .forEach(had -> {
-                    long ingress = Math.max(0, traffic.ingress() - had.ingress());
-                    long egress = Math.max(0, traffic.egress() - had.egress());
-                    long millis = running ? Math.max(0, now.toEpochMilli() - had.at()) : 0;
-                    long used = Math.max(0, cpuMillis - had.overhead() - had.cpu());
-                    long cpu = Math.max(0, used - Math.max(0, millis - dozed.toMillis()) * idlePercent / 100);
-                    database.execute(
-                            "UPDATE sessions SET cpu = ?, overhead = ?, ingress = ingress + ?, egress = egress + ?, metered_at = ? WHERE id = ?",
-                            had.cpu() + cpu,
-                            had.overhead() + used - cpu,
-                            ingress,
-                            egress,
-                            had.at() + millis,
-                            sessionId);
-                    database.execute(
-                            "UPDATE sandboxes SET total_cpu = total_cpu + ?, total_duration = total_duration + ?, total_ingress = total_ingress + ?, total_egress = total_egress + ? WHERE id = ?",
-                            cpu,
-                            millis,
-                            ingress,
-                            egress,
-                            had.sandboxId());
-                    add(
-                            database.sandboxes().find(had.sandboxId()).orElseThrow(),
-                            now,
-                            Map.of(
-                                    "cpu",
-                                    cpu,
-                                    "vcpu_time",
-                                    millis * had.vcpus(),
-                                    "memory_time",
-                                    millis * had.megabytes(),
-                                    "ingress",
+        Optional<String> sandboxId = database.selectOne(
+                (row, _) -> row.getString(1), "SELECT sandbox_id FROM sessions WHERE id = ?", sessionId);
+        if (sandboxId.isEmpty()) {
+            return;
+        }
+        database.atomically(
+                Lock.sandbox(sandboxId.get()),
+                () -> database.select(
+                                (row, _) -> new Counted(
+                                        row.getLong("cpu"),
+                                        row.getLong("overhead"),
+                                        row.getLong("ingress"),
+                                        row.getLong("egress"),
+                                        row.getLong("since"),
+                                        row.getInt("vcpus"),
+                                        row.getInt("memory_megabytes"),
+                                        row.getString("sandbox_id")),
+                                "SELECT *, coalesce(metered_at, started_at) AS since FROM sessions WHERE id = ? AND coalesce(metered_at, started_at) IS NOT NULL AND stopped_at IS NULL",
+                                sessionId)
+                        .forEach(had -> {
+                            long ingress = Math.max(0, traffic.ingress() - had.ingress());
+                            long egress = Math.max(0, traffic.egress() - had.egress());
+                            long millis = running ? Math.max(0, now.toEpochMilli() - had.at()) : 0;
+                            long used = Math.max(0, cpuMillis - had.overhead() - had.cpu());
+                            long cpu = Math.max(0, used - Math.max(0, millis - dozed.toMillis()) * idlePercent / 100);
+                            database.execute(
+                                    "UPDATE sessions SET cpu = ?, overhead = ?, ingress = ingress + ?, egress = egress + ?, metered_at = ? WHERE id = ?",
+                                    had.cpu() + cpu,
+                                    had.overhead() + used - cpu,
                                     ingress,
-                                    "egress",
-                                    egress));
-                }));
+                                    egress,
+                                    had.at() + millis,
+                                    sessionId);
+                            database.execute(
+                                    "UPDATE sandboxes SET total_cpu = total_cpu + ?, total_duration = total_duration + ?, total_ingress = total_ingress + ?, total_egress = total_egress + ? WHERE id = ?",
+                                    cpu,
+                                    millis,
+                                    ingress,
+                                    egress,
+                                    had.sandboxId());
+                            add(
+                                    database.sandboxes().find(had.sandboxId()).orElseThrow(),
+                                    now,
+                                    Map.of(
+                                            "cpu",
+                                            cpu,
+                                            "vcpu_time",
+                                            millis * had.vcpus(),
+                                            "memory_time",
+                                            millis * had.megabytes(),
+                                            "ingress",
+                                            ingress,
+                                            "egress",
+                                            egress));
+                        }));
     }
 
     /** Leaves out the time since the session was last counted, for which it was paused. */
     public void skip(String sessionId, Instant now) {
-        database.execute(
-                "UPDATE sessions SET metered_at = max(metered_at, ?) WHERE id = ?", now.toEpochMilli(), sessionId);
+        database.sessions()
+                .find(sessionId)
+                .ifPresent(session -> database.execute(
+                        Lock.sandbox(session.sandboxId()),
+                        "UPDATE sessions SET metered_at = ? WHERE id = ? AND metered_at < ?",
+                        now.toEpochMilli(),
+                        sessionId,
+                        now.toEpochMilli()));
     }
 
     /** The drives whose size may have changed since storage was last counted. */
@@ -128,8 +143,14 @@ public final class UsageTable {
 
     /** Counts what is stored now, for the time since this last ran. */
     public void advanceStorage(Map<String, Long> driveBytes, Instant now) {
-        database.atomically(() -> {
+        database.inBulk(() -> {
             driveBytes.forEach((id, bytes) -> database.execute("UPDATE drives SET bytes = ? WHERE id = ?", bytes, id));
+            countStorage(now);
+        });
+    }
+
+    private void countStorage(Instant now) {
+        database.atomically(Lock.STORAGE_METER, () -> {
             long until = now.toEpochMilli();
             long since =
                     database
@@ -138,7 +159,8 @@ public final class UsageTable {
                             .findFirst()
                             .orElse(until);
             database.execute("INSERT INTO storage_meter (metered_at) VALUES (?)", Math.max(since, until));
-            database.select(
+            database
+                    .select(
                             (row, _) -> new Stored(
                                     Columns.project(row),
                                     row.getString(3),
@@ -146,17 +168,21 @@ public final class UsageTable {
                                     row.getString(5),
                                     row.getDouble(6)),
                             """
-SELECT s.team, s.project, coalesce(w.name, ''), coalesce(json_extract(b.settings, '$.tags'), '{}'),
-    'snapshot_time', total(1.0 * s.bytes * max(0, ? - max(?, s.created_at)))
+SELECT s.team, s.project, coalesce(w.name, ''), coalesce(%1$s, '{}'),
+    'snapshot_time', sum(1.0 * s.bytes * %2$s(0, ? - %2$s(?, s.created_at)))
 FROM snapshots s LEFT JOIN sandboxes b ON b.id = s.sandbox_id
     LEFT JOIN worker_versions v ON v.snapshot_id = s.id LEFT JOIN workers w ON w.id = v.worker_id
 WHERE NOT s.deleted GROUP BY 1, 2, 3, 4
-UNION ALL SELECT team, project, '', '{}', 'drive_time', total(1.0 * bytes * max(0, ? - max(?, created_at)))
-FROM drives GROUP BY 1, 2""",
+UNION ALL SELECT team, project, '', '{}', 'drive_time', sum(1.0 * bytes * %2$s(0, ? - %2$s(?, created_at)))
+FROM drives GROUP BY 1, 2""".formatted(
+                                            database.dialect().tags("b.settings"),
+                                            database.dialect().greatest()),
                             until,
                             since,
                             until,
                             since)
+                    .stream()
+                    .sorted(Comparator.comparing(stored -> Lock.ledger(stored.project())))
                     .forEach(stored -> add(
                             stored.project(),
                             stored.worker(),
@@ -171,8 +197,8 @@ FROM drives GROUP BY 1, 2""",
         return database.select(
                         (row, _) -> row.getLong(1),
                         """
-SELECT (SELECT total(bytes) FROM snapshots WHERE team = ? AND project IN (?, ?) AND NOT deleted)
-    + (SELECT total(bytes) FROM drives WHERE team = ? AND project = ?)""",
+SELECT (SELECT coalesce(sum(bytes), 0) FROM snapshots WHERE team = ? AND project IN (?, ?) AND NOT deleted)
+    + (SELECT coalesce(sum(bytes), 0) FROM drives WHERE team = ? AND project = ?)""",
                         project.team(),
                         project.name(),
                         project.annex().name(),
@@ -214,7 +240,9 @@ SELECT (SELECT total(bytes) FROM snapshots WHERE team = ? AND project IN (?, ?) 
                         .formatted(
                                 group,
                                 amounts("sum(%s) AS %<s"),
-                                by == Usage.Grouping.TAG ? "LEFT JOIN json_each(tags) tag" : "",
+                                by == Usage.Grouping.TAG
+                                        ? "LEFT JOIN " + database.dialect().eachMember("tags") + " tag ON TRUE"
+                                        : "",
                                 project == null ? "" : "AND team = ? AND project = ?",
                                 limit),
                 values.toArray());
@@ -231,6 +259,10 @@ SELECT (SELECT total(bytes) FROM snapshots WHERE team = ? AND project IN (?, ?) 
     }
 
     private void add(Project project, String worker, String tags, Instant now, Map<String, Number> amounts) {
+        database.atomically(Lock.ledger(project), () -> enter(project, worker, tags, now, amounts));
+    }
+
+    private void enter(Project project, String worker, String tags, Instant now, Map<String, Number> amounts) {
         List<Object> day = List.of(
                 project.team(),
                 project.principal().name(),
@@ -238,12 +270,16 @@ SELECT (SELECT total(bytes) FROM snapshots WHERE team = ? AND project IN (?, ?) 
         boolean hasRoom = tags.equals("{}")
                 || database.select(
                                 (row, _) -> row.getInt(1) < MAX_ROWS_A_DAY || row.getInt(2) > 0,
-                                "SELECT count(*), total(tags = ?) FROM usage_days WHERE team = ? AND project = ? AND day = ?",
+                                "SELECT count(*), count(*) FILTER (WHERE tags = ?) FROM usage_days WHERE team = ? AND project = ? AND day = ?",
                                 Stream.concat(Stream.of(tags), day.stream()).toArray())
                         .getFirst();
         database.execute(
-                "INSERT INTO usage_days (team, project, day, worker, tags, %s) VALUES (?, ?, ?, ?, ?, %s) ON CONFLICT (team, project, day, worker, tags) DO UPDATE SET %s"
-                        .formatted(amounts("%s"), amounts("?"), amounts("%s = usage_days.%<s + excluded.%<s")),
+                "INSERT INTO usage_days (team, project, day, worker, tags, %s) VALUES (?, ?, ?, ?, ?, %s) ON CONFLICT (team, project, day, worker, %s) DO UPDATE SET %s"
+                        .formatted(
+                                amounts("%s"),
+                                amounts("?"),
+                                database.dialect().usageKey(),
+                                amounts("%s = usage_days.%<s + excluded.%<s")),
                 Stream.of(
                                 day,
                                 List.of(worker, project.isAnnex() ? "{}" : hasRoom ? tags : OTHER_TAGS),

@@ -20,6 +20,7 @@ import dev.glovebox.store.Project;
 import dev.glovebox.store.Run;
 import dev.glovebox.store.SandboxSettings;
 import dev.glovebox.store.Storage;
+import dev.glovebox.store.StoreUnavailableException;
 import dev.glovebox.store.UsageTable;
 import java.io.BufferedInputStream;
 import java.io.ByteArrayInputStream;
@@ -184,6 +185,9 @@ final class Launcher {
             case Exception _
             when sandboxes.isShuttingDown() ->
                 Failure.of(Failure.Code.INTERRUPTED, "the server stopped during this run");
+            case Exception _
+            when StoreUnavailableException.behind(cause).isPresent() ->
+                Failure.of(Failure.Code.INTERRUPTED, "the database or the blob store was unavailable during this run");
             case ApiException refusal ->
                 Failure.of(
                         refusal.code() == ErrorCode.RATE_LIMITED ? Failure.Code.UNAVAILABLE : Failure.Code.CRASHED,

@@ -3,6 +3,7 @@ package dev.glovebox.workers;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
 import dev.glovebox.store.Ids;
+import dev.glovebox.store.Lock;
 import dev.glovebox.store.MirroredPageTable;
 import dev.glovebox.store.RowTable;
 import dev.glovebox.store.StateTable;
@@ -111,7 +112,7 @@ public final class Mirrors {
         } catch (NotionApi.Refused e) {
             throw new ApiException(ErrorCode.CONFLICT, String.valueOf(e.getMessage()), e);
         }
-        platform.database().atomically(() -> {
+        platform.database().atomically(Lock.worker(worker.id()), () -> {
             if (status(worker, table)
                     .filter(had -> had.notionDatabaseId().equals(databaseId))
                     .isEmpty()) {
@@ -126,7 +127,7 @@ public final class Mirrors {
 
     /** The pages stay in Notion. */
     public void remove(Worker worker, Manifest.Table table) {
-        platform.database().atomically(() -> {
+        platform.database().atomically(Lock.worker(worker.id()), () -> {
             states.delete(key(worker, table.key()));
             pages.deleteAll(worker.id(), table.key());
         });
@@ -134,7 +135,7 @@ public final class Mirrors {
 
     /** The scheduler's step: a batch of changes and of deletions. */
     void step(Worker worker, String database) throws InterruptedException {
-        Batch batch = platform.database().inTransaction(() -> plan(worker, database));
+        Batch batch = platform.database().inTransaction(Lock.worker(worker.id()), () -> plan(worker, database));
         if (batch != null) {
             batch.run();
         }
@@ -266,7 +267,7 @@ public final class Mirrors {
         }
 
         private boolean ifCurrent(Runnable change) {
-            return platform.database().inTransaction(() -> {
+            return platform.database().inTransaction(Lock.worker(worker.id()), () -> {
                 boolean current = states.find(key(worker, table.key()), State.class)
                         .filter(stored -> stored.id().equals(state.id()))
                         .isPresent();

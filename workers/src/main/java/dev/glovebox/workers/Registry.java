@@ -5,6 +5,7 @@ import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
 import dev.glovebox.store.BlobStore;
 import dev.glovebox.store.Ids;
+import dev.glovebox.store.Lock;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.StateTable;
 import dev.glovebox.store.Worker;
@@ -57,23 +58,24 @@ public final class Registry {
     }
 
     public Worker get(Project project, String name) {
-        return find(project, name)
-                .orElseThrow(() -> new ApiException(
-                        ErrorCode.NOT_FOUND, "this project has no worker named '" + Json.brief(name, 100) + "'"));
+        return find(project, name).orElseThrow(() -> unknown(name));
     }
 
     /** One may need variables before its first deploy can work. */
     public Worker getOrCreate(Project project, String name) {
         checkName(name);
         return platform.database()
-                .inTransaction(() -> find(project, name).orElseGet(() -> {
-                    if (list(project).size() >= MAX_WORKERS) {
-                        throw new ApiException(
-                                ErrorCode.LIMIT_REACHED, "a project may have at most " + MAX_WORKERS + " workers");
-                    }
-                    table.insert(Ids.next("wrk", platform.now()), project, name, platform.now());
-                    return get(project, name);
-                }));
+                .inTransaction(
+                        Lock.project(project),
+                        () -> find(project, name).orElseGet(() -> {
+                            if (list(project).size() >= MAX_WORKERS) {
+                                throw new ApiException(
+                                        ErrorCode.LIMIT_REACHED,
+                                        "a project may have at most " + MAX_WORKERS + " workers");
+                            }
+                            table.insert(Ids.next("wrk", platform.now()), project, name, platform.now());
+                            return get(project, name);
+                        }));
     }
 
     /** Newest first. */
@@ -93,8 +95,9 @@ public final class Registry {
 
     /** @param number null for the newest one before that which serves */
     public Deployment rollBack(Project project, String name, @Nullable Integer number) {
-        return platform.database().inTransaction(() -> {
-            Worker worker = get(project, name);
+        String id = get(project, name).id();
+        return platform.database().inTransaction(Lock.worker(id), () -> {
+            Worker worker = table.find(id).orElseThrow(() -> unknown(name));
             List<Integer> kept = versions(worker).stream()
                     .map(Worker.Version::number)
                     .limit(KEPT_VERSIONS)
@@ -139,7 +142,7 @@ public final class Registry {
 
     public void setEnabled(Deployment deployment, Capability capability, boolean enabled) {
         StateTable.Key key = States.key(deployment.worker(), StateTable.Kind.DISABLED, capability.key());
-        platform.database().atomically(() -> {
+        platform.database().atomically(Lock.worker(deployment.worker().id()), () -> {
             if (enabled) {
                 platform.states().delete(key);
             } else {
@@ -157,8 +160,9 @@ public final class Registry {
 
     /** With its versions, variables and rows. Its runs are kept. */
     public void delete(Worker worker) {
-        platform.database().atomically(() -> {
-            table.markDeleted(worker.id(), platform.now());
+        platform.database().atomically(Lock.project(worker.project()), () -> {
+            platform.database()
+                    .atomically(Lock.worker(worker.id()), () -> table.markDeleted(worker.id(), platform.now()));
             platform.database().variables().deleteAll(worker);
         });
         sweep();
@@ -184,7 +188,7 @@ public final class Registry {
 
     /** @param timeout null to keep the worker's */
     Deployment add(Worker worker, String buildId, String snapshotId, Manifest manifest, @Nullable Duration timeout) {
-        return platform.database().inTransaction(() -> {
+        return platform.database().inTransaction(Lock.worker(worker.id()), () -> {
             if (table.find(worker.id()).isEmpty()) {
                 throw Failure.raise(Failure.Code.BUILD_FAILED, "the worker was deleted during its build");
             }
@@ -232,6 +236,11 @@ public final class Registry {
         if (timeout != null && (!timeout.isPositive() || timeout.compareTo(LONGEST_RUN) > 0)) {
             throw ApiException.badRequest("timeout must be from 1 to " + LONGEST_RUN.toMillis() + " ms (5m)");
         }
+    }
+
+    private static ApiException unknown(String name) {
+        return new ApiException(
+                ErrorCode.NOT_FOUND, "this project has no worker named '" + Json.brief(name, 100) + "'");
     }
 
     private Deployment serve(Worker worker, int number) {

@@ -6,6 +6,7 @@ import dev.glovebox.sandboxes.Sandboxes;
 import dev.glovebox.sandboxes.audit.AuditTrail;
 import dev.glovebox.store.BlobStore;
 import dev.glovebox.store.Ids;
+import dev.glovebox.store.Outages;
 import dev.glovebox.store.Page;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.Run;
@@ -13,6 +14,7 @@ import dev.glovebox.store.RunTable;
 import dev.glovebox.store.Worker;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -88,8 +90,23 @@ public final class RunHistory {
         return new RunLog(logFile(run.id()), caller.logs());
     }
 
-    /** Deletes its sandboxes, and all that a build made unless that became a version. If this fails, the next server does it. */
+    /** Deletes its sandboxes, and all that a build made unless that became a version. If this fails, the next server does it, or this one after an outage. */
     Run finish(Run run, @Nullable Failure failure) throws IOException {
+        try {
+            return clearAway(run, failure);
+        } catch (IOException | RuntimeException e) {
+            Outages.repairAfter(e, () -> {
+                try {
+                    clearAway(run, failure);
+                } catch (IOException again) {
+                    throw new UncheckedIOException(again);
+                }
+            });
+            throw e;
+        }
+    }
+
+    private Run clearAway(Run run, @Nullable Failure failure) throws IOException {
         boolean deployed = run.kind() == Run.Kind.BUILD
                 && platform.database().workers().sealedManifest(run.id()).isPresent();
         Duration cpu = null;

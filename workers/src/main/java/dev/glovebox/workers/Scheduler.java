@@ -7,6 +7,7 @@ import dev.glovebox.sandboxes.ErrorCode;
 import dev.glovebox.store.Database;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.StateTable;
+import dev.glovebox.store.StoreUnavailableException;
 import dev.glovebox.store.Worker;
 import java.io.IOException;
 import java.time.Duration;
@@ -133,7 +134,8 @@ final class Scheduler {
         try {
             work.run();
         } catch (IOException | InterruptedException | RuntimeException | StackOverflowError e) {
-            boolean refused = e instanceof ApiException refusal && refusal.code() == ErrorCode.RATE_LIMITED;
+            boolean refused = (e instanceof ApiException refusal && refusal.code() == ErrorCode.RATE_LIMITED)
+                    || StoreUnavailableException.behind(e).isPresent();
             if (!refused && !closed) {
                 LOG.error("a worker's background task failed, and will be tried again", e);
             }

@@ -11,6 +11,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.node.TextNode;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
+import dev.glovebox.store.Lock;
 import dev.glovebox.store.Run;
 import dev.glovebox.store.StateTable;
 import dev.glovebox.store.Worker;
@@ -100,18 +101,22 @@ public final class Schedules {
     /** The scheduler's step. A press is counted first, and put back if nothing of the worker ran. */
     void step(Worker worker, String slug) throws IOException, InterruptedException {
         Press press = platform.database()
-                .inTransaction(() -> states.find(key(worker, slug), Schedule.class)
-                        .filter(schedule -> !schedule.nextRunAt().isAfter(platform.now()))
-                        .map(schedule -> new Press(schedule, advance(worker, schedule))))
+                .inTransaction(
+                        Lock.worker(worker.id()),
+                        () -> states.find(key(worker, slug), Schedule.class)
+                                .filter(schedule -> !schedule.nextRunAt().isAfter(platform.now()))
+                                .map(schedule -> new Press(schedule, advance(worker, schedule))))
                 .orElse(null);
         if (press != null && !run(worker, press.due())) {
             platform.database()
-                    .atomically(() -> states.find(key(worker, slug), Schedule.class)
-                            .filter(press.next()::equals)
-                            .ifPresent(_ -> states.put(
-                                    key(worker, slug),
-                                    press.due(),
-                                    platform.now().plus(AFTER_OUR_FAULT))));
+                    .atomically(
+                            Lock.worker(worker.id()),
+                            () -> states.find(key(worker, slug), Schedule.class)
+                                    .filter(press.next()::equals)
+                                    .ifPresent(_ -> states.put(
+                                            key(worker, slug),
+                                            press.due(),
+                                            platform.now().plus(AFTER_OUR_FAULT))));
         }
     }
 

@@ -9,6 +9,7 @@ import com.fasterxml.jackson.databind.util.RawValue;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
 import dev.glovebox.sandboxes.SandboxLocks;
+import dev.glovebox.store.Lock;
 import dev.glovebox.store.RowTable;
 import dev.glovebox.store.Run;
 import dev.glovebox.store.StateTable;
@@ -168,7 +169,7 @@ public final class Syncs {
     /** The scheduler's step. A worker's syncs take turns: they share its pacers, and a page that was fetched before another sync deleted one of its rows must not bring that back. */
     void step(Worker worker, String key) throws IOException, InterruptedException {
         try (var _ = turns.lock(worker.project(), worker.id())) {
-            Optional<Page> page = platform.database().inTransaction(() -> begin(worker, key));
+            Optional<Page> page = platform.database().inTransaction(Lock.worker(worker.id()), () -> begin(worker, key));
             if (page.isPresent()) {
                 page.get().run();
             }
@@ -231,7 +232,7 @@ public final class Syncs {
 
     /** The next step is timed by the version that serves now, which may not be the given one. */
     private SyncState change(Deployment deployment, Capability.Sync sync, Consumer<SyncState> change) {
-        return platform.database().inTransaction(() -> {
+        return platform.database().inTransaction(Lock.worker(deployment.worker().id()), () -> {
             SyncState state = load(deployment.worker(), sync);
             change.accept(state);
             Capability.Sync current = registry.serving(deployment.worker().id())
@@ -276,7 +277,7 @@ public final class Syncs {
         }
 
         private void whileCurrent(Consumer<SyncState> change) {
-            platform.database().atomically(() -> {
+            platform.database().atomically(Lock.worker(deployment.worker().id()), () -> {
                 if (platform.database().workers().find(deployment.worker().id()).isPresent()
                         && cycle.equals(load(deployment.worker(), sync).cycle)) {
                     change(deployment, sync, change);

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import dev.glovebox.gateway.policy.DomainPattern;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
+import dev.glovebox.store.Lock;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.Secret;
 import dev.glovebox.store.VariableTable;
@@ -68,7 +69,7 @@ public final class Variables {
         if (workerName != null && !given.workers().isEmpty()) {
             throw ApiException.badRequest("workers is only for a project's secret");
         }
-        return platform.database().inTransaction(() -> {
+        return platform.database().inTransaction(Lock.project(project), () -> {
             Worker worker = workerName == null ? null : registry.getOrCreate(project, workerName);
             VariableTable.Owner owner = owner(project, worker, user);
             List<Manifest.Credential> declared = Optional.ofNullable(worker)

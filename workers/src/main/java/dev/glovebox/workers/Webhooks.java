@@ -11,6 +11,7 @@ import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
 import dev.glovebox.store.DeliveryTable;
 import dev.glovebox.store.Ids;
+import dev.glovebox.store.Lock;
 import dev.glovebox.store.Page;
 import dev.glovebox.store.Run;
 import dev.glovebox.store.Secret;
@@ -124,7 +125,7 @@ public final class Webhooks {
 
     /** Puts a dead letter back in the queue, with all its attempts. */
     public void retry(Worker worker, String id) {
-        platform.database().atomically(() -> {
+        platform.database().atomically(Lock.worker(worker.id()), () -> {
             DeliveryTable.Delivery dead = delivery(worker, id);
             if (dead.dueAt() != null) {
                 throw new ApiException(ErrorCode.CONFLICT, "this delivery is still in the queue");
@@ -280,7 +281,7 @@ public final class Webhooks {
 
     /** The events of a webhook that is gone or disabled wait for it to come back. */
     private void change(Worker worker, String slug, UnaryOperator<State> change) {
-        platform.database().atomically(() -> {
+        platform.database().atomically(Lock.worker(worker.id()), () -> {
             State next = change.apply(state(worker, slug));
             states.put(
                     States.key(worker, StateTable.Kind.WEBHOOK, slug),

@@ -27,13 +27,23 @@ public record Workers(
         Runnable shutDown) {
     /** Clears away the runs that an earlier server left, and goes on with its syncs, schedules and queues. */
     public static Workers start(
-            Sandboxes sandboxes, Database database, Path directory, WorkerSettings settings, InstantSource clock)
+            Sandboxes sandboxes,
+            Database database,
+            MasterKey key,
+            BlobStore sources,
+            Path directory,
+            WorkerSettings settings,
+            InstantSource clock)
             throws IOException {
         Scheduler scheduler = new Scheduler(database, clock);
-        Vault vault = new Vault(MasterKey.in(directory));
-        Platform platform =
-                new Platform(sandboxes, database, vault, new States(database.states(), vault, scheduler::wake), clock);
-        BlobStore sources = new BlobStore(directory.resolve("blobs"));
+        Vault vault = new Vault(key);
+        Platform platform = new Platform(
+                sandboxes,
+                database,
+                vault,
+                new States(database.states(), vault, () -> database.afterCommit(scheduler::wake)),
+                clock);
+
         Registry registry = new Registry(platform, sources);
         RunHistory history = new RunHistory(platform, directory.resolve("runs"), sources);
         Variables variables = new Variables(platform, registry);
