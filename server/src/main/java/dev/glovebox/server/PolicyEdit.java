@@ -46,7 +46,8 @@ record PolicyEdit(NetworkPolicy wanted, JsonNode unwanted) implements UnaryOpera
         requirePresent(PolicyWire.of(before));
         List<Rule> rules = rules(before);
         rules.stream()
-                .filter(rule -> !edit("allowedDomains", before.domains(), wanted.domains()).contains(rule.domain()))
+                .filter(rule -> !edit("allowedDomains", before.domains(), wanted.domains())
+                        .contains(rule.domain()))
                 .findFirst()
                 .ifPresent(rule -> {
                     throw ApiException.badRequest(rule.domain() + " has rules, which allow it; remove them with it");
