@@ -8,10 +8,13 @@ record ListenAddress(String host, int port) {
 
     /** With no host, it is loopback. */
     static ListenAddress parse(String text) {
+        return parse("--listen", text);
+    }
+
+    static ListenAddress parse(String flag, String text) {
         Matcher matcher = FORM.matcher(text.strip());
         if (!matcher.matches() || Integer.parseInt(matcher.group(3)) > 65535) {
-            throw new IllegalArgumentException(
-                    "--listen must be HOST:PORT, such as 127.0.0.1:7420, not '" + text + "'");
+            throw new IllegalArgumentException(flag + " must be HOST:PORT, such as 127.0.0.1:7420, not '" + text + "'");
         }
         String host = matcher.group(1) != null ? matcher.group(1) : matcher.group(2);
         return new ListenAddress(

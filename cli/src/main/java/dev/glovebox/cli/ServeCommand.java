@@ -46,6 +46,9 @@ final class ServeCommand implements Callable<Integer> {
     @Mixin
     private final StoreOptions store = new StoreOptions();
 
+    @Mixin
+    private final FleetOptions fleet = new FleetOptions();
+
     @Option(names = "--listen", paramLabel = "HOST:PORT", description = "Default: 127.0.0.1:7420.")
     private String listen = "127.0.0.1:7420";
 
@@ -100,7 +103,7 @@ final class ServeCommand implements Callable<Integer> {
     public Integer call() throws IOException, InterruptedException {
         if (drain) {
             Installation.requireRoot();
-            if (data.directory().isIdle()) {
+            if (!store.namesExternal() && data.directory().isIdle()) {
                 return 0;
             }
         }
@@ -108,6 +111,7 @@ final class ServeCommand implements Callable<Integer> {
             // It serves one sandbox.
             limits.pool = 0;
         }
+        StoreSettings stores = embedded ? StoreSettings.EMBEDDED : store.settings(System.getenv());
         ServerProcess.Task task = new ServerProcess.Task(
                 ListenAddress.parse(embedded ? "0" : listen),
                 embedded ? null : tls(),
@@ -115,7 +119,8 @@ final class ServeCommand implements Callable<Integer> {
                 embedded ? null : oidc.settings(),
                 network.settings(),
                 storage.settings(),
-                embedded ? StoreSettings.EMBEDDED : store.settings(System.getenv()),
+                stores,
+                (embedded ? new FleetOptions() : fleet).chosen(stores),
                 embedded ? workers.unused() : workers.settings(System.getenv()),
                 limits.limits(),
                 keepRunning && !embedded,

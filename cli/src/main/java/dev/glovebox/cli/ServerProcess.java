@@ -44,12 +44,16 @@ public final class ServerProcess {
             GatewaySettings gateway,
             StorageSettings storage,
             StoreSettings store,
+            FleetOptions.Chosen fleet,
             WorkerSettings workers,
             Limits limits,
             boolean keepRunning,
             boolean embedded,
             boolean console,
             boolean consoleLink) {}
+
+    /** The exit code of a node that was given up for lost, and is to be started again. */
+    static final int EVICTED = 75;
 
     private static final String URL_FILE = "url";
 

@@ -54,8 +54,6 @@ final class Lifecycle {
     static final Duration BOOT_DEADLINE = Duration.ofMinutes(2);
 
     private static final Logger LOG = LoggerFactory.getLogger(Lifecycle.class);
-    private static final Duration SHUTDOWN_DEADLINE = Duration.ofMinutes(1);
-    private static final Duration LAST_OUTPUT_PATIENCE = Duration.ofSeconds(2);
 
     private final Node node;
     private final Database database;
@@ -67,7 +65,7 @@ final class Lifecycle {
     private final Pauses pauses;
     private final Quotas quotas;
     private final SandboxLocks locks = new SandboxLocks();
-    private final LateDeletions deletions = new LateDeletions();
+    private final Deletions deletions;
 
     Lifecycle(Node node, Sessions sessions, Snapshots snapshots, Boot boot, Pauses pauses, Meter meter, Quotas quotas) {
         this.meter = meter;
@@ -79,6 +77,7 @@ final class Lifecycle {
         this.sessions = sessions;
         this.snapshots = snapshots;
         this.boot = boot;
+        this.deletions = new Deletions(node, sessions, meter, locks);
         node.machine().onExit(this::noteExit);
     }
 
@@ -88,6 +87,10 @@ final class Lifecycle {
 
     Optional<LiveSession> live(String sessionId) {
         return sessions.find(sessionId);
+    }
+
+    Deletions deletions() {
+        return deletions;
     }
 
     /** The caller holds the lock. A sandbox that is pending is a new one, which this stores. */
@@ -206,66 +209,6 @@ final class Lifecycle {
         seeThrough(sessionId, (sandbox, session) -> end(sandbox, session, StopReason.SNAPSHOT, null, lifetime));
     }
 
-    /** The caller holds the lock. */
-    void delete(Sandbox sandbox) {
-        database.sandboxes().markDeleting(sandbox.id());
-        try {
-            Optional<LiveSession> live = live(sandbox.sessionId());
-            live.ifPresent(session -> sessions.beginStop(session, null));
-            if (database.drives().anyWrittenBy(sandbox.sessionId())) {
-                live.filter(_ -> sandbox.status() == Status.RUNNING)
-                        .ifPresent(session -> shutDownGuest(session, null, true));
-            }
-            meter.read(List.of(sandbox.sessionId()));
-            node.machine().stop(sandbox.sessionId());
-            live.ifPresent(session -> session.end(new Notice(null, "the sandbox was deleted")));
-            sessions.remove(sandbox.sessionId());
-            node.machine().deleteDisk(sandbox.id());
-            node.output().delete(sandbox.id());
-            String unrecorded = Snapshot.idFor(sandbox.sessionId());
-            if (sandbox.hasFiles() && database.snapshots().find(unrecorded).isEmpty()) {
-                // A stop may have failed just after making it.
-                node.machine().deleteDisk(unrecorded);
-            }
-        } catch (MachineException | IOException e) {
-            throw new ApiException(
-                    ErrorCode.INTERNAL_ERROR,
-                    "cannot delete sandbox '%s': %s".formatted(sandbox.name(), e.getMessage()),
-                    e);
-        }
-        node.trails().of(sandbox.id()).allowed(AuditTrail.Kind.LIFECYCLE, "deleted");
-        database.atomically(Lock.sandbox(sandbox.id()), () -> {
-            node.trails().keep(sandbox);
-            database.sandboxes().delete(sandbox.id());
-            database.snapshots()
-                    .startAgeing(
-                            sandbox.id(),
-                            Snapshots.DEFAULT_LIFETIME,
-                            node.clock().instant());
-        });
-    }
-
-    /** The caller holds the lock. When this returns it has no network and takes no calls, and a crash would not save it. */
-    void deleteSoon(Sandbox sandbox) {
-        Optional<LiveSession> live = live(sandbox.sessionId());
-        live.ifPresent(session -> sessions.beginStop(session, null));
-        database.sandboxes().markDeleting(sandbox.id());
-        meter.read(List.of(sandbox.sessionId()));
-        deletions.start(() -> {
-            live.ifPresent(session -> session.awaitCommands(LAST_OUTPUT_PATIENCE));
-            Outages.outlast(() -> {
-                try (var _ = lock(sandbox.project(), sandbox.name())) {
-                    database.sandboxes().find(sandbox.id()).ifPresent(this::delete);
-                }
-            });
-        });
-    }
-
-    /** Returns whether there were any, whose room is free now. */
-    boolean awaitDeletions() {
-        return deletions.await();
-    }
-
     private void noteExit(String sessionId) {
         live(sessionId).ifPresent(session -> {
             session.agent().close();
@@ -339,8 +282,7 @@ final class Lifecycle {
             database.sandboxes().setStatus(sandbox.id(), id, Status.STOPPING, true, asked);
         });
         Notice notice = live.isPresent() && reason != StopReason.EXITED
-                ? shutDownGuest(
-                        live.get(), given, keepFiles || database.drives().anyWrittenBy(id))
+                ? live.get().shutDownGuest(given, keepFiles || database.drives().anyWrittenBy(id))
                 : given;
 
         meter.read(List.of(id));
@@ -391,30 +333,6 @@ final class Lifecycle {
         }
     }
 
-    /** Returns the notice for the session, which says so if files may have been lost. */
-    private @Nullable Notice shutDownGuest(LiveSession live, @Nullable Notice notice, boolean keepFiles) {
-        if (live.presence().isPaused()) {
-            return notice;
-        }
-        // For the whole exchange: an agent could put off a read's own timeout for ever, a byte at a time.
-        Runnable cancel = node.timers().at(node.clock().instant().plus(SHUTDOWN_DEADLINE), live.agent()::close);
-        try {
-            live.agent().shutDown(keepFiles);
-            live.awaitCommands(LAST_OUTPUT_PATIENCE);
-            return notice;
-        } catch (IOException e) {
-            String warning = "the guest did not confirm its shutdown, so writes that it had not synced may be lost";
-            if (!keepFiles) {
-                return notice;
-            }
-            return notice == null
-                    ? new Notice(null, warning)
-                    : new Notice(notice.limit(), notice.message() + "; " + warning);
-        } finally {
-            cancel.run();
-        }
-    }
-
     private @Nullable Notice explain(Session session, StopReason reason, GuestEnding ending, @Nullable Notice notice) {
         if (ending.cause() == null) {
             if (reason != StopReason.EXITED) {
@@ -441,7 +359,7 @@ final class Lifecycle {
             meter.read(List.of(sessionId));
             String console = node.machine().stop(sessionId).console();
             if (sandbox.status() == Status.PENDING) {
-                delete(sandbox);
+                deletions.delete(sandbox);
                 return console;
             }
             if (!sandbox.hasFiles()) {

@@ -25,6 +25,8 @@ import org.jspecify.annotations.Nullable;
 
 /** What a session has in memory while its guest may be running. All of it can be rebuilt from the database. */
 final class LiveSession {
+    static final Duration LAST_OUTPUT_PATIENCE = Duration.ofSeconds(2);
+
     /** What each command costs against the session's output, so that silent ones are bounded too. */
     private static final int COMMAND_RECORD_BYTES = 4096;
     /** Enough to look around and delete files when the host's disk is low. */
@@ -239,6 +241,31 @@ final class LiveSession {
                         commands.values().stream().map(RunningCommand::done).toArray(CompletableFuture<?>[]::new))
                 .completeOnTimeout(null, patience.toMillis(), TimeUnit.MILLISECONDS)
                 .join();
+    }
+
+    /** Returns the notice for the session, which says so if files may have been lost. */
+    @Nullable
+    Notice shutDownGuest(@Nullable Notice notice, boolean keepFiles) {
+        if (presence.isPaused()) {
+            return notice;
+        }
+        // For the whole exchange: an agent could put off a read's own timeout for ever, a byte at a time.
+        Runnable cancel = node.timers().at(node.clock().instant().plus(EXCHANGE_DEADLINE), agent::close);
+        try {
+            agent.shutDown(keepFiles);
+            awaitCommands(LAST_OUTPUT_PATIENCE);
+            return notice;
+        } catch (IOException e) {
+            String warning = "the guest did not confirm its shutdown, so writes that it had not synced may be lost";
+            if (!keepFiles) {
+                return notice;
+            }
+            return notice == null
+                    ? new Notice(null, warning)
+                    : new Notice(notice.limit(), notice.message() + "; " + warning);
+        } finally {
+            cancel.run();
+        }
     }
 
     /** The guest is gone. Commands that had not finished do so now, with this notice. */

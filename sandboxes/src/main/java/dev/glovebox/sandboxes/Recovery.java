@@ -40,7 +40,7 @@ final class Recovery {
 
     /** Runs once, before any request. */
     void run() {
-        Timers.inParallel(database.sandboxes().beingDeleted(), lifecycle::delete);
+        Timers.inParallel(database.sandboxes().beingDeleted(), lifecycle.deletions()::delete);
         Timers.inParallel(
                 database.sessions().unfinished(node.name()),
                 found -> lifecycle.whileUnfinished(found.id(), (sandbox, session) -> {

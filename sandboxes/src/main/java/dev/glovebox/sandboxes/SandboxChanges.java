@@ -126,7 +126,8 @@ final class SandboxChanges {
         if (first != null) {
             Timers.inParallel(
                     List.copyOf(made.values()),
-                    clone -> lifecycle.whileUnfinished(clone.sessionId(), (now, _) -> lifecycle.delete(now)));
+                    clone -> lifecycle.whileUnfinished(
+                            clone.sessionId(), (now, _) -> lifecycle.deletions().delete(now)));
             throw first;
         }
         return wanted.keySet().stream()

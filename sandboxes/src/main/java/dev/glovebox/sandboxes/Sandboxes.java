@@ -140,7 +140,7 @@ public final class Sandboxes {
         spares.recover();
         disks.recover();
         new Recovery(node, lifecycle, networks, sessions, snapshots).run();
-        machine.onHostFull(() -> lifecycle.awaitDeletions() || pool.giveWay());
+        machine.onHostFull(() -> lifecycle.deletions().await() || pool.giveWay());
         meter.start();
         dozes.start();
 
@@ -421,7 +421,7 @@ public final class Sandboxes {
     public View delete(Project project, String name, boolean withOrphanSnapshots) {
         try (var _ = lifecycle.lock(project, name)) {
             View view = get(project, name);
-            lifecycle.delete(view.sandbox());
+            lifecycle.deletions().delete(view.sandbox());
             if (withOrphanSnapshots) {
                 snapshots.deleteOrphansOf(view.sandbox());
             }
@@ -432,7 +432,7 @@ public final class Sandboxes {
     /** For one that has no drive to write out. It is cut off at once, and its commands get a moment to end. */
     public View deleteSoon(Project project, String name) {
         try (var _ = lifecycle.lock(project, name)) {
-            lifecycle.deleteSoon(get(project, name).sandbox());
+            lifecycle.deletions().deleteSoon(get(project, name).sandbox());
             return get(project, name);
         }
     }

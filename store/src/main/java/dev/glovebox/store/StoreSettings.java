@@ -19,6 +19,11 @@ public record StoreSettings(
         return database != null || blobs != null;
     }
 
+    /** Whether the server is a node, of which there may be many. */
+    public boolean isFleet() {
+        return database != null && blobs != null;
+    }
+
     @Nullable
     MasterKey givenKey() throws IOException {
         return masterKey == null ? null : MasterKey.parse("the master key", masterKey);
