@@ -59,6 +59,7 @@ public final class Rehearsal {
                         gateway,
                         storage,
                         StoreSettings.EMBEDDED,
+                        new FleetOptions().chosen(StoreSettings.EMBEDDED),
                         workers,
                         limits,
                         false,
