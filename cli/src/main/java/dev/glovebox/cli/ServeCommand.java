@@ -167,7 +167,7 @@ final class ServeCommand implements Callable<Integer> {
             try (Helper helper =
                     new Helper(tenancy, parts.images(), driver, task.limits().guest(), capacity, host.cgroup)) {
                 running.complete(helper);
-                code = helper.serve(server);
+                code = helper.serve(server, ServerProcess.EVICTED);
             }
         } catch (IOException e) {
             // Said here, because the process may end as soon as the exit code is known.

@@ -26,6 +26,9 @@ public record GuestSpec(
     /** A guest or disk whose id starts so is cleared away by the next helper. */
     public static final String TEMPORARY = "tmp_";
 
+    /** How the id of a sandbox's working disk starts. */
+    public static final String WORKING = "box_";
+
     /** How the id of a frozen copy starts. */
     public static final String FROZEN = "frozen_";
 

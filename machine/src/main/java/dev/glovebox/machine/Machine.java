@@ -186,6 +186,11 @@ public final class Machine {
         return requireNonNull(call(new Request.Stop(guestId)).reply().ending());
     }
 
+    /** Stops every guest of the data directory, paused ones too, and deletes all sandboxes' working disks. Safe to repeat. */
+    public void clearGuests() throws MachineException {
+        call(new Request.ClearGuests());
+    }
+
     /**
      * Makes an empty disk, in the place of any with that id.
      *

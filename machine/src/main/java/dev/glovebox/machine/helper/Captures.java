@@ -51,6 +51,12 @@ final class Captures {
         MemoryImages.delete(image(captureId));
     }
 
+    void deleteAll() throws IOException {
+        for (String captureId : sources.keySet()) {
+            delete(captureId);
+        }
+    }
+
     void pause(String guestId) throws IOException, MachineException {
         Guest guest = guests.get(guestId);
         if (guest.isPaused()) {

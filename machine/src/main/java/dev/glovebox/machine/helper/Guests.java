@@ -249,6 +249,23 @@ final class Guests implements AutoCloseable {
         return ending;
     }
 
+    /** Tries every guest before it reports a failure. */
+    void clear() throws IOException {
+        IOException failure = null;
+        for (String id : guests.keySet()) {
+            try {
+                stop(id);
+            } catch (IOException e) {
+                failure = e;
+            }
+        }
+        if (failure != null) {
+            throw failure;
+        }
+        captures.deleteAll();
+        pool.sweep(id -> id.startsWith(GuestSpec.WORKING) || id.startsWith(GuestSpec.TEMPORARY));
+    }
+
     List<Guest> all() {
         return List.copyOf(guests.values());
     }

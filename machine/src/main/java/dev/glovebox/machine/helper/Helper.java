@@ -28,7 +28,7 @@ public final class Helper implements AutoCloseable {
     private final Guests guests;
     private final ScheduledExecutorService watchdog = Executors.newSingleThreadScheduledExecutor(
             Thread.ofPlatform().name("watchdog").daemon().factory());
-    private final CompletableFuture<HostProcess> server = new CompletableFuture<>();
+    private final CompletableFuture<Void> shutdown = new CompletableFuture<>();
 
     /** @param cgroup the one to put guests beneath; null for this process's own */
     public Helper(
@@ -49,22 +49,43 @@ public final class Helper implements AutoCloseable {
                 new Watchdog(guests, capacity.diskReserve()), 0, Watchdog.PERIOD.toMillis(), TimeUnit.MILLISECONDS);
     }
 
-    /** Returns the server's exit code. */
-    public int serve(Unprivileged program) throws IOException, InterruptedException {
-        MessageSocket.Pair pair = MessageSocket.pair();
-        try (MessageSocket near = pair.near()) {
-            return program.run(data, pair.far(), process -> {
-                server.complete(process);
-                try (near) {
-                    new RequestLoop(near, guests, images, driver).run();
-                }
-            });
+    /**
+     * Returns the server's exit code.
+     *
+     * @param again the exit code with which the server asks to be started anew, which it is unless it was told to end
+     */
+    public int serve(Unprivileged program, int again) throws IOException, InterruptedException {
+        while (true) {
+            MessageSocket.Pair pair = MessageSocket.pair();
+            RequestLoop requests = new RequestLoop(pair.near(), guests, images, driver);
+            CompletableFuture<Void> ended = new CompletableFuture<>();
+            int code;
+            try (MessageSocket near = pair.near()) {
+                code = program.run(data, pair.far(), process -> {
+                    var _ = shutdown.thenRun(() -> {
+                        if (!ended.isDone()) {
+                            process.signal(HostProcess.SIGTERM);
+                        }
+                    });
+                    try (near) {
+                        requests.run();
+                    } finally {
+                        ended.complete(null);
+                    }
+                });
+            }
+            if (code == again && !shutdown.isDone()) {
+                requests.awaitLastRequests();
+            }
+            if (code != again || shutdown.isDone()) {
+                return code;
+            }
         }
     }
 
     /** Asks the server to stop its sandboxes and end, now or as soon as it has been started. */
     public void requestShutdown() {
-        var _ = server.thenAccept(process -> process.signal(HostProcess.SIGTERM));
+        shutdown.complete(null);
     }
 
     @Override

@@ -67,6 +67,13 @@ final class RequestLoop {
         }
     }
 
+    /** So that no guest which the last server asked for appears behind the back of the next. */
+    void awaitLastRequests() throws IOException, InterruptedException {
+        if (!threads.awaitTermination(10, TimeUnit.MINUTES)) {
+            throw new IOException("the last server's requests did not end");
+        }
+    }
+
     private void answer(long number, Request request) {
         try {
             Descriptor passed = null;
@@ -118,6 +125,10 @@ final class RequestLoop {
                 case Request.Wake(String guestId) ->
                     Reply.of(guests.captures().wake(guestId).orElse(""));
                 case Request.Stop(String guestId) -> Reply.of(guests.stop(guestId));
+                case Request.ClearGuests() -> {
+                    guests.clear();
+                    yield Reply.DONE;
+                }
                 case Request.CreateDisk(String diskId, DataSize size, int uid, int gid) -> {
                     guests.disks().create(diskId, size, uid, gid);
                     yield Reply.DONE;

@@ -27,6 +27,7 @@ import org.jspecify.annotations.Nullable;
     @JsonSubTypes.Type(Request.Pause.class),
     @JsonSubTypes.Type(Request.Wake.class),
     @JsonSubTypes.Type(Request.Stop.class),
+    @JsonSubTypes.Type(Request.ClearGuests.class),
     @JsonSubTypes.Type(Request.CreateDisk.class),
     @JsonSubTypes.Type(Request.CloneDisk.class),
     @JsonSubTypes.Type(Request.RenameDisk.class),
@@ -65,6 +66,8 @@ public sealed interface Request {
     record Wake(String guestId) implements Request {}
 
     record Stop(String guestId) implements Request {}
+
+    record ClearGuests() implements Request {}
 
     record CreateDisk(String diskId, @Nullable DataSize size, int uid, int gid) implements Request {}
 
