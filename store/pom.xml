@@ -18,6 +18,10 @@
       <artifactId>jackson-databind</artifactId>
     </dependency>
     <dependency>
+      <groupId>org.bouncycastle</groupId>
+      <artifactId>bcprov-jdk18on</artifactId>
+    </dependency>
+    <dependency>
       <groupId>org.flywaydb</groupId>
       <artifactId>flyway-core</artifactId>
     </dependency>
@@ -84,7 +88,7 @@
             </goals>
             <configuration>
               <includeScope>runtime</includeScope>
-              <excludeGroupIds>com.fasterxml,org.jdbi,org.jspecify,org.slf4j,org.xerial,tools.jackson</excludeGroupIds>
+              <excludeGroupIds>com.fasterxml,org.bouncycastle,org.jdbi,org.jspecify,org.slf4j,org.xerial,tools.jackson</excludeGroupIds>
               <excludeArtifactIds>flyway-core,geantyref</excludeArtifactIds>
               <outputDirectory>${project.basedir}/../cli/target/lib/external</outputDirectory>
             </configuration>

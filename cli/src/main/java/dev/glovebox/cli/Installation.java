@@ -74,7 +74,11 @@ final class Installation {
                 "-cp",
                 home().resolve("glovebox.jar") + (store.usesExternal() ? ":" + home().resolve("lib/external/*") : ""),
                 main.getName());
-        return new Unprivileged(command, List.of(java, home()), new String(Json.write(task), UTF_8), bindsLowPort);
+        return new Unprivileged(command, sharedWithJails(), new String(Json.write(task), UTF_8), bindsLowPort);
+    }
+
+    static List<Path> sharedWithJails() throws IOException {
+        return List.of(Path.of(System.getProperty("java.home")).toRealPath(), home());
     }
 
     private static Path home() {

@@ -36,7 +36,7 @@ final class MigrateCommand implements Callable<Integer> {
         if (!store.namesExternal()) {
             throw new IllegalArgumentException("give --database, --blob-store or both");
         }
-        StoreSettings settings = store.settings(System.getenv());
+        StoreSettings settings = store.orKeptKey(data).settings(System.getenv());
         Installation.requireRoot();
         try (var _ = Tenancy.of(data.existing().directory())) {
             int code = data.runJailed(MigrateProcess.class, settings, settings, LONGEST);

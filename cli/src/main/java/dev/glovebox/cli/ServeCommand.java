@@ -9,6 +9,7 @@ import dev.glovebox.machine.drivers.Drivers;
 import dev.glovebox.machine.helper.Capacity;
 import dev.glovebox.machine.helper.Helper;
 import dev.glovebox.machine.helper.HostChecks;
+import dev.glovebox.machine.helper.Notary;
 import dev.glovebox.machine.helper.Tenancy;
 import dev.glovebox.machine.helper.Unprivileged;
 import dev.glovebox.server.Site;
@@ -158,6 +159,7 @@ final class ServeCommand implements Callable<Integer> {
         Runtime.getRuntime().addShutdownHook(new Thread(this::finishAfterSignal));
         int code = 1;
         try (Tenancy tenancy = embedded ? Tenancy.temporary(parts.cache()) : Tenancy.of(data.directory())) {
+            Notary notary = stores.isFleet() ? store.notary(tenancy.data()) : Notary.NONE;
             Driver driver =
                     parts.drivers().create(choice.isolation(), tenancy.data().machine());
             if (!embedded && !drain) {
@@ -167,7 +169,7 @@ final class ServeCommand implements Callable<Integer> {
             try (Helper helper =
                     new Helper(tenancy, parts.images(), driver, task.limits().guest(), capacity, host.cgroup)) {
                 running.complete(helper);
-                code = helper.serve(server, ServerProcess.EVICTED);
+                code = helper.serve(server, notary, ServerProcess.EVICTED);
             }
         } catch (IOException e) {
             // Said here, because the process may end as soon as the exit code is known.

@@ -1,7 +1,10 @@
 package dev.glovebox.cli;
 
-import dev.glovebox.store.MasterKey;
+import dev.glovebox.machine.helper.DataDirectory;
+import dev.glovebox.machine.helper.Notary;
+import dev.glovebox.machine.helper.Unprivileged;
 import dev.glovebox.store.PostgresAddress;
+import dev.glovebox.store.RootKey;
 import dev.glovebox.store.S3Address;
 import dev.glovebox.store.Secret;
 import dev.glovebox.store.StoreSettings;
@@ -35,6 +38,9 @@ final class StoreOptions {
                     "32 bytes in base64, unless " + KEY_VARIABLE + " has them. Default: a key in the data directory.")
     private @Nullable Path keyFile;
 
+    /** Read once, since the file may be a pipe. */
+    private @Nullable RootKey key;
+
     boolean namesDatabase() {
         return database != null;
     }
@@ -61,20 +67,44 @@ final class StoreOptions {
 
     /** For a command that reads no blob, and so needs no keys to them. */
     StoreSettings withoutBlobs(Map<String, String> environment) throws IOException {
-        return new StoreSettings(
-                database == null ? null : PostgresAddress.parse(database, environment), null, masterKey(environment));
+        PostgresAddress address = database == null ? null : PostgresAddress.parse(database, environment);
+        RootKey given = masterKey(environment);
+        return new StoreSettings(address, null, given == null ? null : given.forServer());
     }
 
-    private @Nullable Secret masterKey(Map<String, String> environment) throws IOException {
+    /** Lets a migration be repeated with no key given, although the directory has been a node's since. */
+    StoreOptions orKeptKey(DataOption data) throws IOException {
+        if (masterKey(System.getenv()) == null) {
+            key = RootKey.keptIn(data.path.resolve("machine")).orElse(null);
+        }
+        return this;
+    }
+
+    /** For a node, before its server starts. A server that had the master key could forge what root signs. */
+    Notary notary(DataDirectory data) throws IOException {
+        if (key == null) {
+            // The server says that it needs one.
+            return Notary.NONE;
+        }
+        if (keyFile != null && Unprivileged.couldRead(keyFile, data, Installation.sharedWithJails())) {
+            throw new IOException(
+                    "a node's unprivileged server could read %s; keep the master key outside %s, in a file of mode 600"
+                            .formatted(keyFile, data.server()));
+        }
+        key.withdraw(data.server(), data.machine());
+        return new Notary(key.forAttestations());
+    }
+
+    private @Nullable RootKey masterKey(Map<String, String> environment) throws IOException {
         String variable = environment.getOrDefault(KEY_VARIABLE, "");
         if (keyFile != null && !variable.isEmpty()) {
             throw new IllegalArgumentException("give either " + KEY_VARIABLE + " or --master-key-file");
         }
-        if (keyFile == null && variable.isEmpty()) {
-            return null;
+        if (key == null && keyFile != null) {
+            key = RootKey.parse(keyFile.toString(), new Secret(TextFiles.read(keyFile)));
+        } else if (key == null && !variable.isEmpty()) {
+            key = RootKey.parse(KEY_VARIABLE, new Secret(variable));
         }
-        Secret key = new Secret(keyFile == null ? variable : TextFiles.read(keyFile));
-        MasterKey.parse(keyFile == null ? KEY_VARIABLE : keyFile.toString(), key);
         return key;
     }
 }

@@ -27,6 +27,19 @@ public final class Machine {
     /** Where the server finds the connection that it was started with. */
     public static final int INHERITED_DESCRIPTOR = 3;
 
+    /** What cannot change, with root's word for it. */
+    public record Export(Attestation attestation, SparseFile file) implements AutoCloseable {
+        @Override
+        public void close() {
+            file.close();
+        }
+    }
+
+    /** Writes what was exported into an empty file. */
+    public interface Filling {
+        void fill(SparseFile draft) throws IOException;
+    }
+
     private record Answer(Reply reply, @Nullable Descriptor descriptor) {}
 
     private final MessageSocket socket;
@@ -41,7 +54,11 @@ public final class Machine {
 
     /** @param onHelperLost must end the process: no call returns after it */
     public static Machine inherited(Runnable onHelperLost) {
-        Machine machine = new Machine(new MessageSocket(new Descriptor(INHERITED_DESCRIPTOR)));
+        return over(new MessageSocket(new Descriptor(INHERITED_DESCRIPTOR)), onHelperLost);
+    }
+
+    public static Machine over(MessageSocket socket, Runnable onHelperLost) {
+        Machine machine = new Machine(socket);
         Thread.ofPlatform().name("helper-replies").daemon().start(() -> {
             try {
                 machine.readReplies();
@@ -214,6 +231,41 @@ public final class Machine {
     /** Safe to repeat. */
     public void deleteDisk(String diskId) throws MachineException {
         call(new Request.DeleteDisk(diskId));
+    }
+
+    public DiskStatus inspectDisk(String diskId) throws MachineException {
+        return DiskStatus.valueOf(call(new Request.InspectDisk(diskId)).reply().text());
+    }
+
+    public DiskSpace measureSpace() throws MachineException {
+        return requireNonNull(call(new Request.MeasureSpace()).reply().space());
+    }
+
+    /** For a disk that no guest writes. Only a node exports. */
+    public Export exportDisk(String diskId) throws MachineException {
+        return export(new Request.ExportDisk(diskId));
+    }
+
+    public Export exportImage(String imageId) throws MachineException {
+        return export(new Request.ExportImage(imageId));
+    }
+
+    /** Gives this host a disk, in the place of any with its id, or a base image, if it is just what a node exported. */
+    public void importFile(Attestation attestation, Filling filling) throws IOException, MachineException {
+        String draftId = "draft_" + calls.incrementAndGet();
+        Answer opened = call(new Request.OpenDraft(draftId, attestation));
+        try (SparseFile draft = new SparseFile(requireNonNull(opened.descriptor()))) {
+            filling.fill(draft);
+            call(new Request.AcceptDraft(draftId));
+        } finally {
+            call(new Request.DiscardDraft(draftId));
+        }
+    }
+
+    private Export export(Request request) throws MachineException {
+        Answer answer = call(request);
+        return new Export(
+                requireNonNull(answer.reply().attestation()), new SparseFile(requireNonNull(answer.descriptor())));
     }
 
     private Answer call(Request request) throws MachineException {

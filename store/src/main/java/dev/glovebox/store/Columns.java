@@ -6,8 +6,10 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Conversions between columns and the records' types. */
@@ -57,6 +59,10 @@ final class Columns {
 
     static String json(Object value) {
         return JSON.valueToTree(value).toString();
+    }
+
+    static String listed(Collection<String> texts) {
+        return json(texts.stream().distinct().collect(Collectors.toMap(text -> text, _ -> "")));
     }
 
     static @Nullable String jsonOrNull(@Nullable Object value) {

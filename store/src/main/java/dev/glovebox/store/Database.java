@@ -72,6 +72,14 @@ public final class Database implements AutoCloseable {
         return new LooseDiskTable(this);
     }
 
+    public SavedDiskTable savedDisks() {
+        return new SavedDiskTable(this);
+    }
+
+    public ChunkTable chunks() {
+        return new ChunkTable(this);
+    }
+
     public SpareTable spares() {
         return new SpareTable(this);
     }
@@ -175,6 +183,10 @@ public final class Database implements AutoCloseable {
                 return rows;
             }
         });
+    }
+
+    List<String> texts(String sql, @Nullable Object... values) {
+        return select((row, _) -> row.getString(1), sql, values);
     }
 
     <T> Optional<T> selectOne(RowMapper<T> mapper, String sql, @Nullable Object... values) {

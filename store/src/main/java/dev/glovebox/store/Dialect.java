@@ -48,6 +48,11 @@ enum Dialect {
         return eachMember.formatted(object);
     }
 
+    /** The right side of an IN, for a parameter that {@link Columns#listed} made. */
+    String listed() {
+        return "(SELECT key FROM " + eachMember("?") + ")";
+    }
+
     /** The tags in a sandbox's settings, as the JSON that was stored. */
     String tags(String settings) {
         return tags.formatted(settings);

@@ -17,12 +17,15 @@ public record Lock(Kind kind, String name) implements Comparable<Lock> {
         WORKER,
         SANDBOX,
         DISK,
+        FORGOTTEN_DISKS,
+        CHUNKS,
         STORAGE_METER,
         LEDGER,
         INSTALLATION
     }
 
     static final Lock NETWORKS = new Lock(Kind.NETWORKS, "");
+    static final Lock FORGOTTEN_DISKS = new Lock(Kind.FORGOTTEN_DISKS, "");
     static final Lock STORAGE_METER = new Lock(Kind.STORAGE_METER, "");
     static final Lock INSTALLATION = new Lock(Kind.INSTALLATION, "");
 
@@ -44,6 +47,11 @@ public record Lock(Kind kind, String name) implements Comparable<Lock> {
     /** Whether a record refers to it, or it is loose. */
     public static Lock disk(String id) {
         return new Lock(Kind.DISK, id);
+    }
+
+    /** Which objects the disks of one scope need. */
+    static Lock chunks(String scope) {
+        return new Lock(Kind.CHUNKS, scope);
     }
 
     static Lock ledger(Project project) {

@@ -15,6 +15,7 @@ import java.security.SecureRandom;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 import javax.crypto.Cipher;
 import javax.crypto.Mac;
 import javax.crypto.spec.GCMParameterSpec;
@@ -27,25 +28,39 @@ public final class MasterKey {
     private static final int NONCE_BYTES = 12;
     private static final int TAG_BITS = 128;
     private static final String SEALED = "v1.";
-    private static final String FILE = "master.key";
+
+    static final String FILE = "master.key";
+    /** Left in the file's place when root takes it. */
+    static final String MOVED = FILE + ".moved";
     /** The name among the server's keys of what proves that a key is the database's. */
     static final String CHECK = "master key check";
 
     private static final SecureRandom RANDOM = new SecureRandom();
 
-    private final byte[] key;
+    private final UnaryOperator<byte[]> mac;
 
-    private MasterKey(byte[] key) {
-        this.key = key;
+    private MasterKey(UnaryOperator<byte[]> mac) {
+        this.mac = mac;
     }
 
-    /** @param source for the message, which never quotes the text */
+    /**
+     * @param source for the message, which never quotes the text
+     * @param text the key in base64, or what {@link RootKey#forServer} made of it
+     */
     public static MasterKey parse(String source, Secret text) throws IOException {
+        if (text.reveal().startsWith(Midstates.PREFIX)) {
+            return new MasterKey(new Midstates(text)::mac);
+        }
+        byte[] key = decode(source, text);
+        return new MasterKey(message -> hmac(key, message));
+    }
+
+    static byte[] decode(String source, Secret text) throws IOException {
         String base64 = text.reveal().strip();
         if (!base64.matches("[A-Za-z0-9+/]{43}=")) {
             throw new IOException(source + " must hold " + KEY_BYTES + " bytes in base64");
         }
-        return new MasterKey(Base64.getDecoder().decode(base64));
+        return Base64.getDecoder().decode(base64);
     }
 
     /**
@@ -59,7 +74,10 @@ public final class MasterKey {
         if (given == null && !hasFile && check.isPresent()) {
             throw new IOException("this database needs its master key, in GLOVEBOX_MASTER_KEY or --master-key-file");
         }
-        if (given != null && hasFile && check.isEmpty() && !MessageDigest.isEqual(given.key, in(directory).key)) {
+        if (given != null
+                && hasFile
+                && check.isEmpty()
+                && !MessageDigest.isEqual(given.derive(CHECK), in(directory).derive(CHECK))) {
             throw new IOException(
                     "the master key that was given is not this data directory's, which is in server/" + FILE);
         }
@@ -84,6 +102,11 @@ public final class MasterKey {
     public static MasterKey in(Path directory) throws IOException {
         Path file = directory.resolve(FILE);
         if (!Files.exists(file)) {
+            if (Files.exists(directory.resolve(MOVED))) {
+                throw new IOException(
+                        "this data directory has been a node's, and its master key is in machine/%s; give it in GLOVEBOX_MASTER_KEY or --master-key-file"
+                                .formatted(FILE));
+            }
             Path draft = Files.createTempFile(directory, "master", ".draft");
             try {
                 Files.write(draft, Base64.getEncoder().encode(random(KEY_BYTES)), StandardOpenOption.SYNC);
@@ -99,10 +122,14 @@ public final class MasterKey {
     }
 
     public byte[] derive(String purpose) {
+        return mac.apply(purpose.getBytes(UTF_8));
+    }
+
+    public static byte[] hmac(byte[] key, byte[] message) {
         try {
             Mac mac = Mac.getInstance("HmacSHA256");
             mac.init(new SecretKeySpec(key, mac.getAlgorithm()));
-            return mac.doFinal(purpose.getBytes(UTF_8));
+            return mac.doFinal(message);
         } catch (GeneralSecurityException e) {
             throw new IllegalStateException(e);
         }

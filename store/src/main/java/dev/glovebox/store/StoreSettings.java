@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Where the records and blobs are, and the master key. Each is null for what is in the data directory.
  *
- * @param masterKey in base64
+ * @param masterKey as {@link MasterKey#parse} takes it
  */
 public record StoreSettings(
         @Nullable PostgresAddress database,

@@ -20,8 +20,10 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.EnumSet;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -41,7 +43,8 @@ public final class DiskPool implements AutoCloseable {
         }
     }
 
-    private static final String FORMAT = "v1";
+    public static final String FORMAT = "v1";
+
     private static final long MAX_POOL_BYTES = 15L << 40;
     /** What ext4 can count in 32 bits. */
     private static final long MAX_DISK_BYTES = (16L << 40) - (128L << 20);
@@ -125,6 +128,20 @@ public final class DiskPool implements AutoCloseable {
     public void rename(Path from, Path to) throws IOException {
         try (Descriptor _ = lock(from)) {
             publish(from, to);
+        }
+    }
+
+    /** Gives a file that has no name the place of any disk with that id, in one step. */
+    public void adopt(Descriptor file, String diskId, Writer writer) throws IOException {
+        Path draft = directory.resolve(UUID.randomUUID() + ".draft");
+        file.link(draft);
+        try {
+            for (Writer other : EnumSet.complementOf(EnumSet.of(writer))) {
+                Files.deleteIfExists(path(diskId, other));
+            }
+            publish(draft, path(diskId, writer));
+        } finally {
+            Files.deleteIfExists(draft);
         }
     }
 

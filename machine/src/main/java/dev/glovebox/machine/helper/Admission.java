@@ -32,11 +32,7 @@ final class Admission {
     }
 
     synchronized void admit(String guestId, DataSize memory, DataSize disk, Measurement host) throws MachineException {
-        Instant young = clock.instant().minus(STARTING_TIME);
-        long starting = 1
-                + promises.values().stream()
-                        .filter(promise -> promise.made().isAfter(young))
-                        .count();
+        long starting = startingBytes();
         long promisedMemory = memory.bytes()
                 + promises.values().stream().mapToLong(Promise::memory).sum();
         long promisedDisk = disk.bytes()
@@ -47,13 +43,11 @@ final class Admission {
                 "it runs %s sandboxes already (--max-sandboxes)",
                 promises.size());
         refuseIf(
-                host.availableMemory() - starting * STARTING_BYTES
-                        < capacity.memoryReserve().bytes(),
+                host.availableMemory() - starting < capacity.memoryReserve().bytes(),
                 "its free memory is down to the reserve of %s (--memory-reserve)",
                 capacity.memoryReserve());
         refuseIf(
-                host.freeDisk() - starting * STARTING_BYTES
-                        < capacity.diskReserve().bytes(),
+                host.freeDisk() - starting < capacity.diskReserve().bytes(),
                 "its free disk space is down to the reserve of %s (--disk-reserve)",
                 capacity.diskReserve());
         refuseIf(
@@ -65,6 +59,15 @@ final class Admission {
                 "sandboxes would have been promised more than %s times its disk (--disk-overcommit)",
                 capacity.diskOvercommit());
         count(guestId, memory, disk);
+    }
+
+    /** What the next guest needs above each reserve. */
+    synchronized long startingBytes() {
+        Instant young = clock.instant().minus(STARTING_TIME);
+        long starting = promises.values().stream()
+                .filter(promise -> promise.made().isAfter(young))
+                .count();
+        return (1 + starting) * STARTING_BYTES;
     }
 
     /** How many more of the usual size it would admit, one after another. */

@@ -1,13 +1,17 @@
 package dev.glovebox.machine.helper;
 
 import dev.glovebox.machine.DataSize;
+import dev.glovebox.machine.DiskSpace;
+import dev.glovebox.machine.DiskStatus;
 import dev.glovebox.machine.GuestSpec;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.machine.disks.DiskPool;
+import dev.glovebox.machine.linux.Descriptor;
 import dev.glovebox.machine.linux.Host;
 import dev.glovebox.machine.linux.Stage;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
@@ -20,12 +24,16 @@ final class Disks {
     private static final Pattern ID = Pattern.compile("[a-z]{1,8}_[A-Za-z0-9]{1,40}");
     private static final long MIN_BYTES = 1L << 20;
     private static final long MAX_BYTES = 16L << 40;
+    private static final Duration RECENT = Duration.ofSeconds(2);
+
+    private record Refusal(long bytes, long nanoTime) {}
 
     private final DiskPool pool;
     private final DiskPool.Writer writer;
     private final DataSize reserve;
     private final Predicate<String> inUse;
     private final Stage.Task<Long> freeBytes;
+    private volatile @Nullable Refusal lastRefusal;
 
     Disks(
             DiskPool pool,
@@ -46,13 +54,42 @@ final class Disks {
 
     /** One that this server's guests may open. */
     Path existing(String id) throws IOException, MachineException {
-        if (pool.writerOf(checked(id)).orElseThrow(Disks::missing) != writer) {
+        requireWriter(pool.writerOf(checked(id)).orElseThrow(Disks::missing));
+        return path(id);
+    }
+
+    void requireWriter(DiskPool.Writer kind) throws MachineException {
+        if (kind != writer) {
             throw new MachineException(
                     MachineException.Kind.OTHER_KERNEL,
                     "its files were written under %s, and open only on a server with that isolation; 'glovebox snapshots export' there moves them"
                             .formatted(writer == DiskPool.Writer.HOST ? "a microVM" : "gVisor"));
         }
-        return path(id);
+    }
+
+    DiskStatus status(String id) throws IOException {
+        if (pool.writerOf(checked(id)).isEmpty()) {
+            return DiskStatus.MISSING;
+        }
+        return inUse.test(id) ? DiskStatus.IN_USE : DiskStatus.IDLE;
+    }
+
+    Descriptor unnamed() throws IOException {
+        return Descriptor.unnamed(pool.directory());
+    }
+
+    /** Returns which kernel wrote it. */
+    DiskPool.Writer cloneIdle(String id, Descriptor into) throws IOException, MachineException {
+        DiskPool.Writer kind = pool.writerOf(unused(id)).orElseThrow(Disks::missing);
+        try (Descriptor disk = DiskPool.lock(pool.path(id, kind))) {
+            into.cloneFrom(disk);
+        }
+        return kind;
+    }
+
+    /** @param file one that this server's kind of kernel wrote */
+    void replace(String id, Descriptor file) throws IOException {
+        pool.adopt(file, unused(id), writer);
     }
 
     void create(String id, @Nullable DataSize size, int uid, int gid) throws IOException, MachineException {
@@ -190,8 +227,22 @@ final class Disks {
         return id;
     }
 
+    /** For a file that soon goes, and that a stop waits for. It may have the part of the reserve that costs no guest. */
+    void requireBriefRoom(long bytes) throws IOException, MachineException {
+        requireRoom(bytes - reserve.bytes() / 2);
+    }
+
+    /** @param forGuest what the next guest needs above the reserve */
+    DiskSpace space(long forGuest) throws IOException {
+        Refusal refusal = lastRefusal;
+        long refused =
+                refusal != null && System.nanoTime() - refusal.nanoTime() < RECENT.toNanos() ? refusal.bytes() : 0;
+        return new DiskSpace(freeBytes.run(), reserve.bytes(), reserve.bytes() + Math.max(forGuest, refused));
+    }
+
     void requireRoom(long bytes) throws IOException, MachineException {
         if (freeBytes.run() - bytes < reserve.bytes()) {
+            lastRefusal = new Refusal(bytes, System.nanoTime());
             throw new MachineException(
                     MachineException.Kind.HOST_FULL,
                     "the host is full: its free disk space is down to the reserve of " + reserve + " (--disk-reserve)");

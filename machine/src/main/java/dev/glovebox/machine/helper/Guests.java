@@ -3,6 +3,7 @@ package dev.glovebox.machine.helper;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.glovebox.machine.DataSize;
+import dev.glovebox.machine.DiskSpace;
 import dev.glovebox.machine.GuestEnding;
 import dev.glovebox.machine.GuestLimits;
 import dev.glovebox.machine.GuestSpec;
@@ -233,6 +234,10 @@ final class Guests implements AutoCloseable {
 
     HostStatus host() throws IOException {
         return new HostStatus(driver.isolation(), guests.size(), admission.room(limits.disk(), measure()));
+    }
+
+    DiskSpace diskSpace() throws IOException {
+        return disks.space(admission.startingBytes());
     }
 
     GuestEnding stop(String id) throws IOException {

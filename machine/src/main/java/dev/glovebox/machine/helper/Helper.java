@@ -54,10 +54,10 @@ public final class Helper implements AutoCloseable {
      *
      * @param again the exit code with which the server asks to be started anew, which it is unless it was told to end
      */
-    public int serve(Unprivileged program, int again) throws IOException, InterruptedException {
+    public int serve(Unprivileged program, Notary notary, int again) throws IOException, InterruptedException {
         while (true) {
             MessageSocket.Pair pair = MessageSocket.pair();
-            RequestLoop requests = new RequestLoop(pair.near(), guests, images, driver);
+            RequestLoop requests = new RequestLoop(pair.near(), guests, images, driver, notary);
             CompletableFuture<Void> ended = new CompletableFuture<>();
             int code;
             try (MessageSocket near = pair.near()) {

@@ -1,5 +1,6 @@
 package dev.glovebox.machine.helper;
 
+import dev.glovebox.machine.Attestation;
 import dev.glovebox.machine.DataSize;
 import dev.glovebox.machine.GuestSpec;
 import dev.glovebox.machine.Image;
@@ -32,16 +33,18 @@ final class RequestLoop {
     private final Guests guests;
     private final Images images;
     private final Driver driver;
+    private final Shipments shipments;
     private final Semaphore slots = new Semaphore(MAX_CONCURRENT_REQUESTS);
     /** Platform threads, because requests block in native calls and enter namespaces. */
     private final ExecutorService threads = Executors.newCachedThreadPool(
             Thread.ofPlatform().name("request-", 0).daemon().factory());
 
-    RequestLoop(MessageSocket socket, Guests guests, Images images, Driver driver) {
+    RequestLoop(MessageSocket socket, Guests guests, Images images, Driver driver, Notary notary) {
         this.socket = socket;
         this.guests = guests;
         this.images = images;
         this.driver = driver;
+        this.shipments = new Shipments(notary, guests.disks(), images.archives());
         guests.onExit(id -> send(Reply.Numbered.GUEST_EXITED, Reply.of(id), null));
     }
 
@@ -62,6 +65,7 @@ final class RequestLoop {
         } catch (ErrnoException _) {
             // A server that dies with answers unread resets the connection.
         } finally {
+            shipments.close();
             threads.shutdown();
             threads.awaitTermination(5, TimeUnit.SECONDS);
         }
@@ -144,6 +148,31 @@ final class RequestLoop {
                             .orElse(""));
                 case Request.DeleteDisk(String diskId) -> {
                     guests.disks().delete(diskId);
+                    yield Reply.DONE;
+                }
+                case Request.InspectDisk(String diskId) ->
+                    Reply.of(guests.disks().status(diskId).name());
+                case Request.MeasureSpace() -> Reply.of(guests.diskSpace());
+                case Request.ExportDisk(String diskId) -> {
+                    Shipments.Export export = shipments.exportDisk(diskId);
+                    passed = export.file();
+                    yield Reply.of(export.attestation());
+                }
+                case Request.ExportImage(String imageId) -> {
+                    Shipments.Export export = shipments.exportImage(imageId);
+                    passed = export.file();
+                    yield Reply.of(export.attestation());
+                }
+                case Request.OpenDraft(String draftId, Attestation attestation) -> {
+                    passed = shipments.open(draftId, attestation);
+                    yield Reply.DONE;
+                }
+                case Request.AcceptDraft(String draftId) -> {
+                    shipments.accept(draftId);
+                    yield Reply.DONE;
+                }
+                case Request.DiscardDraft(String draftId) -> {
+                    shipments.discard(draftId);
                     yield Reply.DONE;
                 }
             };

@@ -1,6 +1,8 @@
 package dev.glovebox.machine.helper;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.file.attribute.PosixFilePermission.OTHERS_EXECUTE;
+import static java.nio.file.attribute.PosixFilePermission.OTHERS_READ;
 
 import dev.glovebox.machine.Machine;
 import dev.glovebox.machine.linux.Descriptor;
@@ -10,8 +12,10 @@ import dev.glovebox.machine.linux.Program;
 import dev.glovebox.machine.linux.Relay;
 import dev.glovebox.machine.linux.Stage;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -25,9 +29,40 @@ import org.jspecify.annotations.Nullable;
 public record Unprivileged(List<String> command, List<Path> readable, String input, boolean bindsLowPort) {
     public static final String DATA = "/data";
 
+    private static final String SETTINGS = "/etc";
+
     /** What the helper does while the program runs. It returns when the program has ended, or should. */
     interface Meanwhile {
         void with(HostProcess process) throws IOException, InterruptedException;
+    }
+
+    /** Whether a program that is given those directories would find the file, and be allowed to read it. */
+    public static boolean couldRead(Path file, DataDirectory data, List<Path> readable) throws IOException {
+        if (!Files.isRegularFile(file)) {
+            return false;
+        }
+        Path real = file.toRealPath();
+        if (real.startsWith(data.server().toRealPath())) {
+            return true;
+        }
+        List<Path> shared = new ArrayList<>(readable);
+        Jail.PROGRAMS.forEach(name -> shared.add(Path.of(name)));
+        shared.add(Path.of(SETTINGS));
+        for (Path directory : shared) {
+            if (Files.exists(directory) && isOpenToAll(directory.toRealPath(), real)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private static boolean isOpenToAll(Path directory, Path file) throws IOException {
+        boolean open = file.startsWith(directory)
+                && Files.getPosixFilePermissions(file).contains(OTHERS_READ);
+        for (Path above = file.getParent(); above != null && above.startsWith(directory); above = above.getParent()) {
+            open &= Files.getPosixFilePermissions(above).contains(OTHERS_EXECUTE);
+        }
+        return open;
     }
 
     /** Returns its exit code. */
@@ -56,7 +91,7 @@ public record Unprivileged(List<String> command, List<Path> readable, String inp
         int uid = data.serverUid();
         return Stage.run(() -> {
             Jail jail = Jail.withPrograms(uid);
-            jail.share(Path.of("/etc"), "/etc");
+            jail.share(Path.of(SETTINGS), SETTINGS);
             jail.mount("/proc", "proc", "hidepid=2");
             jail.mount("/tmp", "tmpfs", "size=64m,mode=1777");
             jail.give(directory, DATA);

@@ -72,6 +72,14 @@ public final class Cache {
         return builds.resolve(id);
     }
 
+    /** Where that build is, or would be. */
+    Path place(String id) throws IOException {
+        if (!BUILD_ID.matcher(id).matches()) {
+            throw new IOException("that is not the id of a build");
+        }
+        return builds.resolve(id);
+    }
+
     Optional<Path> find(Recipe recipe) throws IOException {
         Path link = current.resolve(key(recipe));
         return Files.exists(link) ? Optional.of(link.toRealPath()) : Optional.empty();

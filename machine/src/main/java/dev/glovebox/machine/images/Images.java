@@ -13,6 +13,8 @@ import java.util.Properties;
 
 /** The base images, and the other parts that are fetched on first use. */
 public final class Images {
+    static final String FACTS = "image.properties";
+
     private static final int USER_ID = 1000;
     private static final Cache.Recipe DEBIAN =
             new Cache.Recipe("debian", "Debian 13, the base of every image", "debian.sh", Map.of());
@@ -72,7 +74,7 @@ public final class Images {
 
     public Image describe(String imageId) throws IOException {
         Properties facts = new Properties();
-        try (Reader reader = Files.newBufferedReader(cache.build(imageId).resolve("image.properties"))) {
+        try (Reader reader = Files.newBufferedReader(cache.build(imageId).resolve(FACTS))) {
             facts.load(reader);
         }
         return new Image(
@@ -83,6 +85,10 @@ public final class Images {
                 facts.getProperty("home"),
                 facts.getProperty("directory"),
                 facts.getProperty("path"));
+    }
+
+    public BuildArchives archives() {
+        return new BuildArchives(cache);
     }
 
     /** The image as a directory, for gVisor. */

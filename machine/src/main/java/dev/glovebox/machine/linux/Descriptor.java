@@ -1,6 +1,11 @@
 package dev.glovebox.machine.linux;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+
 import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.net.StandardProtocolFamily;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
@@ -19,6 +24,19 @@ public final class Descriptor implements AutoCloseable {
     private static final int LOCK_WITHOUT_WAITING = 4;
     private static final int NOT_NEEDED = 4;
     private static final long FICLONE = 0x40049409L;
+    private static final int UNNAMED = 0x410000;
+    private static final int SEEK_DATA = 3;
+    private static final int WORKING_DIRECTORY = -100;
+    private static final int FOLLOW_LINK = 0x400;
+
+    /** What is written to its input is read from its output. */
+    record Pipe(Descriptor output, Descriptor input) implements AutoCloseable {
+        @Override
+        public void close() {
+            output.close();
+            input.close();
+        }
+    }
 
     private final AtomicInteger number;
 
@@ -35,6 +53,19 @@ public final class Descriptor implements AutoCloseable {
         Descriptor file = new Descriptor(Libc.call("make a file in memory", "memfd_create", "glovebox", 1));
         Files.write(file.path(), content);
         return file;
+    }
+
+    /** An empty file on the directory's filesystem, which goes with its last descriptor unless it is linked. */
+    public static Descriptor unnamed(Path directory) throws ErrnoException {
+        return open(directory, READ_WRITE | UNNAMED);
+    }
+
+    static Pipe pipe() throws ErrnoException {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment ends = arena.allocate(JAVA_INT, 2);
+            Libc.call("make a pipe", "pipe2", ends, CLOSE_ON_EXEC);
+            return new Pipe(new Descriptor(ends.getAtIndex(JAVA_INT, 0)), new Descriptor(ends.getAtIndex(JAVA_INT, 1)));
+        }
     }
 
     int number() {
@@ -66,6 +97,39 @@ public final class Descriptor implements AutoCloseable {
     /** Makes this file share all of the source's blocks. */
     public void cloneFrom(Descriptor source) throws ErrnoException {
         Libc.call("clone a disk", "ioctl", this, FICLONE, source);
+    }
+
+    public void link(Path name) throws ErrnoException {
+        Libc.call("make " + name, "linkat", WORKING_DIRECTORY, path(), WORKING_DIRECTORY, name, FOLLOW_LINK);
+    }
+
+    public void resize(long bytes) throws ErrnoException {
+        Libc.call("resize a file", "ftruncate", this, bytes);
+    }
+
+    /** The first position from this one on that is not in a hole, or -1. */
+    public long nextData(long position) throws ErrnoException {
+        return Libc.callForOffset("find data in a file", "lseek", ErrnoException.ENXIO, this, position, SEEK_DATA);
+    }
+
+    /** Returns how many bytes there were. */
+    public int read(long position, byte[] into, int count) throws ErrnoException {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment buffer = arena.allocate(count);
+            int read = Libc.call("read a file", "pread", this, buffer, count, position);
+            MemorySegment.copy(buffer, JAVA_BYTE, 0, into, 0, read);
+            return read;
+        }
+    }
+
+    public void write(long position, byte[] bytes, int from, int count) throws ErrnoException {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment buffer = arena.allocate(count);
+            MemorySegment.copy(bytes, from, buffer, JAVA_BYTE, 0, count);
+            for (int done = 0; done < count; ) {
+                done += Libc.call("write a file", "pwrite", this, buffer.asSlice(done), count - done, position + done);
+            }
+        }
     }
 
     /** Frees the file's clean pages. */

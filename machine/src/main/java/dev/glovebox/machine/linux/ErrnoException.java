@@ -5,6 +5,7 @@ import java.io.IOException;
 /** A failed system call. */
 public final class ErrnoException extends IOException {
     static final int EINTR = 4;
+    static final int ENXIO = 6;
     static final int EAGAIN = 11;
     static final int EBUSY = 16;
 

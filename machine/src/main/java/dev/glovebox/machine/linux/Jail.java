@@ -14,6 +14,7 @@ import java.util.stream.Collectors;
  * privileges. It holds only what is added.
  */
 public final class Jail {
+    public static final List<String> PROGRAMS = List.of("/usr", "/bin", "/sbin", "/lib", "/lib64");
 
     private static final int CHARACTER_DEVICE = 0020000;
 
@@ -29,7 +30,7 @@ public final class Jail {
     /** One with the host's programs and libraries, read-only. */
     public static Jail withPrograms(int uid) throws IOException {
         Jail jail = new Jail(Stage.ROOT.resolve("jail"), uid, 1 << 20);
-        for (String name : List.of("/usr", "/bin", "/sbin", "/lib", "/lib64")) {
+        for (String name : PROGRAMS) {
             Path path = Path.of(name);
             if (Files.isSymbolicLink(path)) {
                 Files.createSymbolicLink(jail.outside(name), Files.readSymbolicLink(path));

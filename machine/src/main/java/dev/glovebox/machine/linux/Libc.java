@@ -51,6 +51,16 @@ final class Libc {
         }
     }
 
+    /** For lseek, whose result may not fit an int. Returns -1 for the one error that is an answer. */
+    static long callForOffset(String step, String function, int answer, @Nullable Object... arguments)
+            throws ErrnoException {
+        Result result = invoke(function, arguments);
+        if (result.value() == -1 && result.errno() != answer) {
+            throw failure(step, result.errno());
+        }
+        return result.value();
+    }
+
     /** For functions that return an error number. */
     static void callForError(String step, String function, @Nullable Object... arguments) throws ErrnoException {
         int error = (int) invoke(function, arguments).value();

@@ -114,6 +114,10 @@ public final class Program {
             finish(USUAL_DEADLINE, 0);
         }
 
+        String printed() throws IOException {
+            return finish(USUAL_DEADLINE, 0);
+        }
+
         private String finish(Duration deadline, int highestExitCode) throws IOException {
             finished = true;
             int exitCode = process.finish(deadline);

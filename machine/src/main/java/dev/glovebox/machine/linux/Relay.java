@@ -1,14 +1,10 @@
 package dev.glovebox.machine.linux;
 
-import static java.lang.foreign.ValueLayout.JAVA_INT;
-
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.PrintStream;
 import java.io.UncheckedIOException;
-import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 
 /** A pipe whose content is copied to a stream of this process, so that the writer never holds the stream's own file. */
@@ -26,13 +22,9 @@ public final class Relay implements AutoCloseable {
 
     private Relay(PrintStream target) throws IOException {
         InputStream pipe;
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment ends = arena.allocate(JAVA_INT, 2);
-            Libc.call("make a pipe", "pipe2", ends, Descriptor.CLOSE_ON_EXEC);
-            input = new Descriptor(ends.getAtIndex(JAVA_INT, 1));
-            try (Descriptor output = new Descriptor(ends.getAtIndex(JAVA_INT, 0))) {
-                pipe = new FileInputStream(output.path().toFile());
-            }
+        try (Descriptor.Pipe ends = Descriptor.pipe()) {
+            pipe = new FileInputStream(ends.output().path().toFile());
+            input = new Descriptor(ends.input().release());
         }
         copier = Thread.ofPlatform().name("relay").daemon().start(() -> {
             byte[] buffer = new byte[8192];

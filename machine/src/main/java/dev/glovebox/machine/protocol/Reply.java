@@ -1,5 +1,7 @@
 package dev.glovebox.machine.protocol;
 
+import dev.glovebox.machine.Attestation;
+import dev.glovebox.machine.DiskSpace;
 import dev.glovebox.machine.GuestEnding;
 import dev.glovebox.machine.GuestStatus;
 import dev.glovebox.machine.GuestUsage;
@@ -16,35 +18,45 @@ public record Reply(
         @Nullable GuestStatus status,
         @Nullable GuestEnding ending,
         @Nullable GuestUsage usage,
-        @Nullable HostStatus host) {
+        @Nullable HostStatus host,
+        @Nullable DiskSpace space,
+        @Nullable Attestation attestation) {
     public static final Reply DONE = of("");
 
     public static Reply of(String text) {
-        return new Reply(null, text, null, null, null, null, null);
+        return new Reply(null, text, null, null, null, null, null, null, null);
     }
 
     public static Reply of(Image image) {
-        return new Reply(null, "", image, null, null, null, null);
+        return new Reply(null, "", image, null, null, null, null, null, null);
     }
 
     public static Reply of(GuestStatus status) {
-        return new Reply(null, "", null, status, null, null, null);
+        return new Reply(null, "", null, status, null, null, null, null, null);
     }
 
     public static Reply of(GuestEnding ending) {
-        return new Reply(null, "", null, null, ending, null, null);
+        return new Reply(null, "", null, null, ending, null, null, null, null);
     }
 
     public static Reply of(GuestUsage usage) {
-        return new Reply(null, "", null, null, null, usage, null);
+        return new Reply(null, "", null, null, null, usage, null, null, null);
     }
 
     public static Reply of(HostStatus host) {
-        return new Reply(null, "", null, null, null, null, host);
+        return new Reply(null, "", null, null, null, null, host, null, null);
+    }
+
+    public static Reply of(DiskSpace space) {
+        return new Reply(null, "", null, null, null, null, null, space, null);
+    }
+
+    public static Reply of(Attestation attestation) {
+        return new Reply(null, "", null, null, null, null, null, null, attestation);
     }
 
     public static Reply failure(MachineException.Kind kind, String message) {
-        return new Reply(kind, message, null, null, null, null, null);
+        return new Reply(kind, message, null, null, null, null, null, null, null);
     }
 
     public record Numbered(long number, Reply reply) {

@@ -2,6 +2,7 @@ package dev.glovebox.machine.protocol;
 
 import com.fasterxml.jackson.annotation.JsonSubTypes;
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import dev.glovebox.machine.Attestation;
 import dev.glovebox.machine.DataSize;
 import dev.glovebox.machine.GuestSpec;
 import dev.glovebox.machine.ImageName;
@@ -31,7 +32,14 @@ import org.jspecify.annotations.Nullable;
     @JsonSubTypes.Type(Request.CreateDisk.class),
     @JsonSubTypes.Type(Request.CloneDisk.class),
     @JsonSubTypes.Type(Request.RenameDisk.class),
-    @JsonSubTypes.Type(Request.DeleteDisk.class)
+    @JsonSubTypes.Type(Request.DeleteDisk.class),
+    @JsonSubTypes.Type(Request.InspectDisk.class),
+    @JsonSubTypes.Type(Request.MeasureSpace.class),
+    @JsonSubTypes.Type(Request.ExportDisk.class),
+    @JsonSubTypes.Type(Request.ExportImage.class),
+    @JsonSubTypes.Type(Request.OpenDraft.class),
+    @JsonSubTypes.Type(Request.AcceptDraft.class),
+    @JsonSubTypes.Type(Request.DiscardDraft.class)
 })
 public sealed interface Request {
     /** @param name null for the base of custom images */
@@ -76,6 +84,20 @@ public sealed interface Request {
     record RenameDisk(String fromId, String toId) implements Request {}
 
     record DeleteDisk(String diskId) implements Request {}
+
+    record InspectDisk(String diskId) implements Request {}
+
+    record MeasureSpace() implements Request {}
+
+    record ExportDisk(String diskId) implements Request {}
+
+    record ExportImage(String imageId) implements Request {}
+
+    record OpenDraft(String draftId, Attestation attestation) implements Request {}
+
+    record AcceptDraft(String draftId) implements Request {}
+
+    record DiscardDraft(String draftId) implements Request {}
 
     record Numbered(long number, Request request) {}
 }

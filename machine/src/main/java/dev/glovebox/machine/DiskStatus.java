@@ -1,0 +1,8 @@
+package dev.glovebox.machine;
+
+public enum DiskStatus {
+    MISSING,
+    IDLE,
+    /** By a guest that may write to it, paused or not. */
+    IN_USE
+}

@@ -1,0 +1,115 @@
+package dev.glovebox.sandboxes.disks;
+
+import dev.glovebox.store.BlobStore;
+import dev.glovebox.store.ChunkTable;
+import dev.glovebox.store.Database;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+import java.util.stream.Gatherers;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+
+/**
+ * Deletes the objects that no version needs, each after its last row. A crash between the two, or a PUT that lands after
+ * both, leaves an object with no row, so the nodes also take turns at listing the bucket, a shard at a time.
+ */
+final class Garbage {
+    static final Duration TURN = Duration.ofMinutes(10);
+
+    private static final Duration LONGEST_SWEEP = Duration.ofSeconds(30);
+    private static final int BATCH = 500;
+
+    private final Database database;
+    private final BlobStore blobs;
+    private final Transfers transfers;
+    private final InstantSource clock;
+    private volatile long lastTurn = -1;
+
+    Garbage(Database database, BlobStore blobs, Transfers transfers, InstantSource clock) {
+        this.database = database;
+        this.blobs = blobs;
+        this.transfers = transfers;
+        this.clock = clock;
+    }
+
+    void collect() throws IOException {
+        Instant now = clock.instant();
+        Instant deadline = now.plus(LONGEST_SWEEP);
+        for (boolean more = true; more && clock.instant().isBefore(deadline); ) {
+            more = database.savedDisks().dropForgotten(now);
+            more |= releaseExpired(now, deadline);
+        }
+        long turn = now.getEpochSecond() / TURN.toSeconds();
+        if (turn != lastTurn && database.chunks().takeTurn(turn)) {
+            int shard = (int) (turn % ObjectKeys.SHARDS);
+            deleteListed(ObjectKeys.chunksIn(shard), this::strayChunks);
+            deleteListed(ObjectKeys.pagesIn(shard), this::strayPages);
+        }
+        lastTurn = turn;
+    }
+
+    /** Returns whether to look for more. */
+    private boolean releaseExpired(Instant now, Instant deadline) throws IOException {
+        List<ChunkTable.Expired> expired = new ArrayList<>(database.chunks().expired(now));
+        // Other nodes have the same list.
+        Collections.shuffle(expired);
+        List<String> keys = new ArrayList<>();
+        for (Iterator<ChunkTable.Expired> next = expired.iterator();
+                next.hasNext() && clock.instant().isBefore(deadline); ) {
+            ChunkTable.Expired version = next.next();
+            ChunkTable.Released released;
+            do {
+                released = database.chunks().release(version, now);
+                released.chunks().forEach(chunk -> keys.add(ObjectKeys.chunk(chunk)));
+                LongStream.range(0, released.pages())
+                        .forEach(page -> keys.add(ObjectKeys.page(version.version(), page)));
+                if (keys.size() >= BATCH) {
+                    transfers.forEach(keys, blobs::delete);
+                    keys.clear();
+                }
+            } while (released.more());
+        }
+        transfers.forEach(keys, blobs::delete);
+        return !expired.isEmpty();
+    }
+
+    /** A row is there before its object, so one that is listed and then has none will never be needed. */
+    private void deleteListed(String prefix, UnaryOperator<List<String>> strays) throws IOException {
+        try (Stream<BlobStore.Entry> entries = blobs.list(prefix)) {
+            Iterator<List<String>> batches = entries.map(BlobStore.Entry::key)
+                    .gather(Gatherers.windowFixed(BATCH))
+                    .iterator();
+            while (batches.hasNext()) {
+                transfers.forEach(strays.apply(batches.next()), blobs::delete);
+            }
+        }
+    }
+
+    private List<String> strayChunks(List<String> keys) {
+        List<ChunkTable.Chunk> chunks =
+                keys.stream().flatMap(key -> ObjectKeys.chunkAt(key).stream()).toList();
+        return database.chunks().unneeded(chunks).stream()
+                .map(ObjectKeys::chunk)
+                .toList();
+    }
+
+    private List<String> strayPages(List<String> keys) {
+        Set<String> known = database.chunks()
+                .known(keys.stream()
+                        .flatMap(key -> ObjectKeys.versionAt(key).stream())
+                        .toList());
+        return keys.stream()
+                .filter(key -> ObjectKeys.versionAt(key)
+                        .filter(version -> !known.contains(version))
+                        .isPresent())
+                .toList();
+    }
+}
