@@ -57,6 +57,7 @@ public final class Machine {
         return over(new MessageSocket(new Descriptor(INHERITED_DESCRIPTOR)), onHelperLost);
     }
 
+    /** @param onHelperLost if it returns, the calls that were waiting fail */
     public static Machine over(MessageSocket socket, Runnable onHelperLost) {
         Machine machine = new Machine(socket);
         Thread.ofPlatform().name("helper-replies").daemon().start(() -> {
@@ -66,6 +67,8 @@ public final class Machine {
                 System.err.println("glovebox: lost the root helper: " + e.getMessage());
             } finally {
                 onHelperLost.run();
+                Answer lost = new Answer(Reply.failure(MachineException.Kind.FAILED, "lost the root helper"), null);
+                machine.waiting.values().forEach(call -> call.complete(lost));
             }
         });
         return machine;

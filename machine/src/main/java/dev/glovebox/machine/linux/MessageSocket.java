@@ -18,6 +18,7 @@ public final class MessageSocket implements AutoCloseable {
     private static final int SCM_RIGHTS = 1;
     private static final int MSG_NOSIGNAL = 0x4000;
     private static final int MSG_CMSG_CLOEXEC = 0x40000000;
+    private static final int SHUT_RDWR = 2;
     private static final int CONTROL_LENGTH = 20;
 
     public record Pair(MessageSocket near, Descriptor far) {}
@@ -78,6 +79,11 @@ public final class MessageSocket implements AutoCloseable {
                     inbox.asSlice(0, length).toArray(JAVA_BYTE),
                     carried ? new Descriptor(control.get(JAVA_INT, 16)) : null);
         }
+    }
+
+    /** Unlike closing, this reaches the other end also while a thread is receiving. */
+    public void shutDown() throws ErrnoException {
+        Libc.call("shut a socket down", "shutdown", socket, SHUT_RDWR);
     }
 
     /** A struct msghdr with one buffer. */

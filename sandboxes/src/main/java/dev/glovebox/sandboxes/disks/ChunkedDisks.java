@@ -78,6 +78,10 @@ public final class ChunkedDisks implements DiskStore {
             Note note = copy.note();
             Head head = findOrAdd(diskId);
             String version = head.version();
+            if (note == null && head.isSaved() && machine.inspectDisk(diskId) == DiskStatus.MISSING) {
+                // A repeat, and the copy has been evicted since.
+                return;
+            }
             if (note == null || !note.isVersion(head)) {
                 if (note != null && (note.saved() ? head.isSaved() : !note.isOfUse(head))) {
                     throw overtaken();

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.glovebox.store.BlobStore;
 import dev.glovebox.store.MasterKey;
 import dev.glovebox.store.Project;
+import dev.glovebox.store.StoreUnavailableException;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -56,10 +57,7 @@ final class Scope {
     }
 
     byte[] get(String key, int maxBytes) throws IOException {
-        byte[] sealed;
-        try (InputStream object = blobs.open(key)) {
-            sealed = object.readNBytes(HEADER_BYTES + Compression.HEADER_BYTES + maxBytes + TAG_BYTES + 1);
-        }
+        byte[] sealed = read(key, HEADER_BYTES + Compression.HEADER_BYTES + maxBytes + TAG_BYTES + 1);
         try {
             if (sealed.length < HEADER_BYTES + TAG_BYTES || sealed[0] != VERSION) {
                 throw new IOException("the object " + key + " is damaged, or from a newer Glovebox");
@@ -70,6 +68,16 @@ final class Scope {
                     maxBytes);
         } catch (GeneralSecurityException e) {
             throw new IOException("the object " + key + " is damaged", e);
+        }
+    }
+
+    private byte[] read(String key, int maxBytes) throws IOException {
+        InputStream object = blobs.open(key);
+        try (object) {
+            return object.readNBytes(maxBytes);
+        } catch (IOException e) {
+            String message = "the blob store broke off a download; try again shortly";
+            throw new IOException(message, new StoreUnavailableException(message, e));
         }
     }
 
