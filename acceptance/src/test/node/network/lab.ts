@@ -160,6 +160,12 @@ ${script}`,
 export const fileHolds = (sandbox: Sandbox, path: string, pattern: RegExp) =>
   eventually(async () => assert.match(String(await sandbox.readFileToBuffer({ path })), pattern));
 
+export async function pointClients(): Promise<void> {
+  await checkRepliesOf(SERVER_URL);
+  for (const [, name, value] of (await glovebox('env')).matchAll(/export (\w+)='(.*)'/g)) process.env[name] = value;
+  createRequire(import.meta.url)(String(/"(.*)"/.exec(String(process.env.NODE_OPTIONS))?.[1]));
+}
+
 /** Each test starts with nothing seen, and leaves no sandbox, no error or secret in the log, and no undocumented reply. */
 export async function openLab(...options: string[]): Promise<void> {
   await startHosts();
@@ -175,9 +181,7 @@ export async function openLab(...options: string[]): Promise<void> {
     glovebox('token', 'create', '--data-dir', data, '--team', 'acme', '--project', 'web'),
     startServer(...options),
   ]);
-  await checkRepliesOf(SERVER_URL);
-  for (const [, name, value] of (await glovebox('env')).matchAll(/export (\w+)='(.*)'/g)) process.env[name] = value;
-  createRequire(import.meta.url)(String(/"(.*)"/.exec(String(process.env.NODE_OPTIONS))?.[1]));
+  await pointClients();
 
   beforeEach(() => [lookups, connections, requests].forEach((seen) => (seen.length = 0)));
   afterEach(async () => {

@@ -22,18 +22,13 @@ public final class DrainProcess {
             Path directory = Path.of(Unprivileged.DATA);
             InstantSource clock = InstantSource.system();
             Machine machine = Machine.inherited(() -> runtime.halt(1));
-            try (Stores stores = new Stores(directory, task.store(), () -> runtime.halt(1))) {
+            try (Stores stores =
+                    new Stores(directory, task.store(), task.fleet().lease(), () -> runtime.halt(1))) {
                 Gateway gateway = new Gateway(task.gateway(), clock);
-                new Sandboxes(
-                                machine,
-                                gateway,
-                                stores.database(),
-                                stores.key(),
-                                directory,
-                                task.limits(),
-                                task.storage(),
-                                clock)
-                        .shutDown(false);
+                Sandboxes sandboxes =
+                        new Sandboxes(machine, gateway, stores, directory, task.limits(), task.storage(), clock);
+                sandboxes.shutDown(false);
+                ServerProcess.leaveFleet(sandboxes, stores, directory);
             }
             JsonLogs.flush();
             Glovebox.say("no sandbox is running now");

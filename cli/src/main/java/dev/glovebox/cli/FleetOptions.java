@@ -1,6 +1,11 @@
 package dev.glovebox.cli;
 
+import dev.glovebox.store.PostgresAddress;
 import dev.glovebox.store.StoreSettings;
+import java.io.IOException;
+import java.net.DatagramSocket;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -12,7 +17,31 @@ final class FleetOptions {
     private static final Duration LONGEST_LEASE = Duration.ofMinutes(10);
 
     /** @param peerAddress null for any port of the address from which the database is reached */
-    record Chosen(@Nullable ListenAddress peerAddress, long leaseMillis) {}
+    record Chosen(@Nullable ListenAddress peerAddress, long leaseMillis) {
+        Duration lease() {
+            return Duration.ofMillis(leaseMillis);
+        }
+
+        /** Null for a server that is no node. */
+        @Nullable
+        InetSocketAddress resolve(StoreSettings store) throws IOException {
+            PostgresAddress database = store.database();
+            if (database == null || !store.isFleet()) {
+                return null;
+            }
+            int port = peerAddress == null ? 0 : peerAddress.port();
+            if (peerAddress != null
+                    && !InetAddress.getByName(peerAddress.host()).isAnyLocalAddress()) {
+                return InetSocketAddress.createUnresolved(peerAddress.host(), port);
+            }
+            // This only looks the route up, and sends nothing.
+            try (DatagramSocket probe = new DatagramSocket()) {
+                probe.connect(new InetSocketAddress(database.host(), database.port()));
+                return InetSocketAddress.createUnresolved(
+                        probe.getLocalAddress().getHostAddress(), port);
+            }
+        }
+    }
 
     @Option(
             names = "--peer-listen",

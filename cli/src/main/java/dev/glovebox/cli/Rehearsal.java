@@ -76,21 +76,16 @@ public final class Rehearsal {
             Database database = stores.database();
             Tokens tokens = new Tokens(database, stores.key(), clock);
             Sandboxes sandboxes = new Sandboxes(
-                    Machine.unconnected(),
-                    new Gateway(gateway, clock),
-                    database,
-                    stores.key(),
-                    directory,
-                    limits,
-                    storage,
-                    clock);
+                    Machine.unconnected(), new Gateway(gateway, clock), stores, directory, limits, storage, clock);
             Workers started =
                     Workers.start(sandboxes, database, stores.key(), stores.blobs(), directory, workers, clock);
             ApiServer server = ApiServer.start(
                     "127.0.0.1",
                     0,
                     null,
+                    null,
                     Site.LOCAL,
+                    stores,
                     sandboxes,
                     started,
                     tokens,

@@ -20,12 +20,15 @@ import dev.glovebox.server.Site;
 import dev.glovebox.server.TlsIdentity;
 import dev.glovebox.server.Tokens;
 import dev.glovebox.store.Database;
+import dev.glovebox.store.Outages;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.StoreSettings;
 import dev.glovebox.store.Stores;
+import dev.glovebox.workers.RunLogs;
 import dev.glovebox.workers.WorkerSettings;
 import dev.glovebox.workers.Workers;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.InstantSource;
@@ -66,6 +69,18 @@ public final class ServerProcess {
         return SiteOptions.checkUrl(Files.readString(directory.resolve(URL_FILE)));
     }
 
+    /** For a server whose sandboxes have stopped. */
+    static void leaveFleet(Sandboxes sandboxes, Stores stores, Path directory) {
+        Outages.outlast(() -> {
+            try {
+                new RunLogs(directory, sandboxes.fleet(), stores.database(), stores.blobs()).handOverRest();
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+        });
+        sandboxes.leaveFleet();
+    }
+
     public static void main(String[] arguments) {
         Runtime runtime = Runtime.getRuntime();
         try {
@@ -79,9 +94,12 @@ public final class ServerProcess {
                     CompletableFuture.supplyAsync(() -> new Gateway(task.gateway(), clock), Thread::startVirtualThread);
             var _ = gateway.thenRunAsync(
                     () -> CertificateAuthority.create(clock.instant()), Thread::startVirtualThread);
-            Stores stores = new Stores(directory, task.store(), () -> {
-                Glovebox.say("another server took the database while it was out of reach");
-                runtime.halt(1);
+            Stores stores = new Stores(directory, task.store(), task.fleet().lease(), () -> {
+                Glovebox.say(
+                        task.store().isFleet()
+                                ? "the fleet has given this node up for lost; it clears its sandboxes away and joins again"
+                                : "another server took the database while it was out of reach");
+                runtime.halt(task.store().isFleet() ? EVICTED : 1);
             });
             Database database = stores.database();
             Tokens tokens = new Tokens(
@@ -89,15 +107,17 @@ public final class ServerProcess {
                     stores.key(),
                     clock,
                     task.oidc() == null ? null : new Oidc(task.oidc(), gateway.join(), clock));
-            Sandboxes sandboxes = new Sandboxes(
-                    machine, gateway.join(), database, stores.key(), directory, task.limits(), task.storage(), clock);
+            Sandboxes sandboxes =
+                    new Sandboxes(machine, gateway.join(), stores, directory, task.limits(), task.storage(), clock);
             Workers workers =
                     Workers.start(sandboxes, database, stores.key(), stores.blobs(), directory, task.workers(), clock);
             ApiServer server = ApiServer.start(
                     task.address().host(),
                     task.address().port(),
+                    task.fleet().resolve(task.store()),
                     task.tls(),
                     task.site(),
+                    stores,
                     sandboxes,
                     workers,
                     tokens,
@@ -111,6 +131,7 @@ public final class ServerProcess {
                 sandboxes.shutDown(task.keepRunning());
                 server.stop();
                 if (!task.keepRunning()) {
+                    leaveFleet(sandboxes, stores, directory);
                     // Otherwise commands are still being followed, and must find it open to the last.
                     stores.close();
                 }

@@ -75,15 +75,18 @@ final class Boot {
     private String boot(Sandbox sandbox, LiveSession live, Origin origin) throws MachineException, IOException {
         Session session = live.session();
         CompletableFuture<CertificateAuthority> authority = networks.newAuthority();
-        node.machine()
-                .start(new GuestSpec(
-                        session.id(),
-                        sandbox.id(),
-                        origin.diskId(),
-                        origin.base().imageId(),
-                        session.vcpus(),
-                        DataSize.megabytes(session.memoryMegabytes()),
-                        drives.attach(sandbox, live)));
+        try (var _ = node.disks().fetch(origin.diskId());
+                Drives.Attached attached = drives.attach(sandbox, live)) {
+            node.machine()
+                    .start(new GuestSpec(
+                            session.id(),
+                            sandbox.id(),
+                            origin.diskId(),
+                            origin.base().imageId(),
+                            session.vcpus(),
+                            DataSize.megabytes(session.memoryMegabytes()),
+                            attached.disks()));
+        }
         configure(live, sandbox.settings().storage().mounts());
         return networks.open(sandbox, live, authority.join());
     }

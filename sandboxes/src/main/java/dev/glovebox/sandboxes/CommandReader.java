@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.glovebox.sandboxes.agent.Frame;
 import dev.glovebox.store.Command;
+import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -38,9 +39,17 @@ public final class CommandReader implements AutoCloseable {
     public Event next(Duration patience) throws IOException, InterruptedException {
         Progress.State state = progress.await(offset, patience);
         if (file != null && offset < state.storedBytes()) {
-            Frame frame = Frame.read(file);
-            offset += Frame.HEADER_BYTES + frame.length();
-            return new Output(frame.type() == Frame.STDERR, frame.payload());
+            try {
+                Frame frame = Frame.read(file);
+                offset += Frame.HEADER_BYTES + frame.length();
+                return new Output(frame.type() == Frame.STDERR, frame.payload());
+            } catch (EOFException e) {
+                if (state.outcome() == null) {
+                    throw e;
+                }
+                // A power loss or a lost node can leave part of a frame.
+                offset = Long.MAX_VALUE;
+            }
         }
         Command.Outcome outcome = state.outcome();
         if (outcome == null) {

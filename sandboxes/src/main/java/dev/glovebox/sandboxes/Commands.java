@@ -4,17 +4,18 @@ import dev.glovebox.sandboxes.agent.Agent;
 import dev.glovebox.sandboxes.agent.GuestError;
 import dev.glovebox.sandboxes.agent.Link;
 import dev.glovebox.sandboxes.audit.AuditTrail;
+import dev.glovebox.sandboxes.fleet.Journal;
 import dev.glovebox.store.Command;
 import dev.glovebox.store.CommandTable;
 import dev.glovebox.store.Ids;
 import dev.glovebox.store.Sandbox;
+import dev.glovebox.store.Session;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
@@ -36,14 +37,23 @@ public final class Commands {
 
     private final Node node;
     private final Sandbox sandbox;
+    private final Session session;
     private final String sessionId;
+    private final Custody custody;
     private final Optional<LiveSession> liveIfAny;
     private final Supplier<LiveSession> running;
 
-    Commands(Node node, Sandboxes.View view, Optional<LiveSession> liveIfAny, Supplier<LiveSession> running) {
+    Commands(
+            Node node,
+            Custody custody,
+            Sandboxes.View view,
+            Optional<LiveSession> liveIfAny,
+            Supplier<LiveSession> running) {
         this.node = node;
         this.sandbox = view.sandbox();
+        this.session = view.session();
         this.sessionId = view.session().id();
+        this.custody = custody;
         this.liveIfAny = liveIfAny;
         this.running = running;
     }
@@ -166,23 +176,18 @@ public final class Commands {
         // In this order, because a command is finished in the database before it leaves the live session.
         Optional<Progress> live = inProgress(id).map(RunningCommand::progress);
         Command stored = get(id);
-        Path file = node.output().file(sandbox.id(), stored.id());
-        // A power loss can take the file, or its end.
-        boolean exists = Files.exists(file);
-        Progress progress =
-                live.isPresent() ? live.get() : new Progress(exists ? Files.size(file) : 0, stored.outcome());
-        Runnable leave = live.isPresent() ? liveIfAny.orElseThrow().presence().attend() : () -> {};
+        if (session.stoppedAt() == null) {
+            node.fleet().requireNode(session.node());
+        }
+        Journal.Content content =
+                withOutput ? custody.output(session, id) : new Journal.Content(0, InputStream.nullInputStream());
         try {
             return new CommandReader(
-                    progress,
-                    !withOutput
-                            ? null
-                            : exists
-                                    ? new BufferedInputStream(Files.newInputStream(file))
-                                    : InputStream.nullInputStream(),
-                    leave);
-        } catch (IOException e) {
-            leave.run();
+                    live.orElseGet(() -> new Progress(content.bytes(), stored.outcome())),
+                    withOutput ? new BufferedInputStream(content.stream()) : null,
+                    live.isPresent() ? liveIfAny.orElseThrow().presence().attend() : () -> {});
+        } catch (RuntimeException e) {
+            content.stream().close();
             throw e;
         }
     }

@@ -14,6 +14,7 @@ import dev.glovebox.store.Base;
 import dev.glovebox.store.CustomImage;
 import dev.glovebox.store.Ids;
 import dev.glovebox.store.ImageTable;
+import dev.glovebox.store.KeptDisk;
 import dev.glovebox.store.Profile;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.Secret;
@@ -62,10 +63,11 @@ public final class CustomImages {
     private final ImagePreparation builtIn;
     private final Workshop workshop;
     private final LooseDisks disks;
-    private final SandboxLocks locks = new SandboxLocks();
+    private final SandboxLocks locks;
 
     CustomImages(Node node, StorageSettings settings, ImagePreparation builtIn, Workshop workshop, LooseDisks disks) {
         this.node = node;
+        this.locks = new SandboxLocks(node.fleet(), "image");
         this.table = node.database().images();
         this.settings = settings;
         this.builtIn = builtIn;
@@ -202,10 +204,13 @@ public final class CustomImages {
                         new Base(reference.toString(), builtIn.prepareScratch().id(), profile.directory(), profile),
                         archive != null,
                         now);
-                disks.adopt(image.diskId(), () -> node.machine().renameDisk(disk, image.diskId()), _ -> {
-                    table.put(image);
-                    had.ifPresent(old -> node.database().looseDisks().add(old.diskId()));
-                });
+                disks.adopt(
+                        new KeptDisk(image.diskId(), project, image.base()),
+                        () -> node.machine().renameDisk(disk, image.diskId()),
+                        _ -> {
+                            table.put(image);
+                            had.ifPresent(old -> node.database().looseDisks().add(old.diskId(), node.name()));
+                        });
                 had.ifPresent(old -> disks.delete(old.diskId()));
                 return image;
             } finally {

@@ -26,10 +26,14 @@ final class Deletions {
     private final Sessions sessions;
     private final Meter meter;
     private final SandboxLocks locks;
+    private final Drives drives;
+    private final Custody custody;
     private final Semaphore places = new Semaphore(AT_ONCE);
-    private final Map<Object, CompletableFuture<Boolean>> pending = new ConcurrentHashMap<>();
+    private final Map<String, CompletableFuture<Boolean>> pending = new ConcurrentHashMap<>();
 
-    Deletions(Node node, Sessions sessions, Meter meter, SandboxLocks locks) {
+    Deletions(Node node, Sessions sessions, Meter meter, SandboxLocks locks, Drives drives, Custody custody) {
+        this.drives = drives;
+        this.custody = custody;
         this.node = node;
         this.database = node.database();
         this.sessions = sessions;
@@ -39,11 +43,12 @@ final class Deletions {
 
     /** The caller holds the lock. */
     void delete(Sandbox sandbox) {
+        custody.take(sandbox.id());
         database.sandboxes().markDeleting(sandbox.id());
         try {
             Optional<LiveSession> live = sessions.find(sandbox.sessionId());
             live.ifPresent(session -> sessions.beginStop(session, null));
-            if (database.drives().anyWrittenBy(sandbox.sessionId())) {
+            if (!database.drives().writtenBy(sandbox.sessionId()).isEmpty()) {
                 live.filter(_ -> sandbox.status() == Status.RUNNING)
                         .ifPresent(session -> session.shutDownGuest(null, true));
             }
@@ -51,12 +56,14 @@ final class Deletions {
             node.machine().stop(sandbox.sessionId());
             live.ifPresent(session -> session.end(new Notice(null, "the sandbox was deleted")));
             sessions.remove(sandbox.sessionId());
+            drives.saveThoseOf(sandbox.project(), sandbox.sessionId());
             node.machine().deleteDisk(sandbox.id());
             node.output().delete(sandbox.id());
             String unrecorded = Snapshot.idFor(sandbox.sessionId());
             if (sandbox.hasFiles() && database.snapshots().find(unrecorded).isEmpty()) {
                 // A stop may have failed just after making it.
                 node.machine().deleteDisk(unrecorded);
+                node.disks().store().forget(unrecorded);
             }
         } catch (MachineException | IOException e) {
             throw new ApiException(
@@ -74,6 +81,19 @@ final class Deletions {
                             Snapshots.DEFAULT_LIFETIME,
                             node.clock().instant());
         });
+        custody.handOverIfPossible(sandbox.id());
+        custody.eraseOutput(sandbox.id());
+    }
+
+    /** Those that a crash or an outage cut short, unless another node still has their guests. */
+    void finishAbandoned() {
+        Timers.inParallel(database.sandboxes().beingDeleted(), found -> {
+            if (isOurs(found)) {
+                try (var _ = locks.lock(found.project(), found.name())) {
+                    database.sandboxes().find(found.id()).ifPresent(this::delete);
+                }
+            }
+        });
     }
 
     /** The caller holds the lock. When this returns it has no network and takes no calls, and a crash would not save it. */
@@ -82,7 +102,7 @@ final class Deletions {
         live.ifPresent(session -> sessions.beginStop(session, null));
         database.sandboxes().markDeleting(sandbox.id());
         meter.read(List.of(sandbox.sessionId()));
-        inBackground(() -> {
+        inBackground(sandbox.id(), () -> {
             live.ifPresent(session -> session.awaitCommands(LiveSession.LAST_OUTPUT_PATIENCE));
             Outages.outlast(() -> {
                 try (var _ = locks.lock(sandbox.project(), sandbox.name())) {
@@ -92,16 +112,24 @@ final class Deletions {
         });
     }
 
+    private boolean isOurs(Sandbox sandbox) {
+        return !pending.containsKey(sandbox.id())
+                && database.sessions()
+                        .unfinishedOf(sandbox.id())
+                        .filter(session -> !session.node().equals(node.name()))
+                        .isEmpty();
+    }
+
     /** Waits if too many are under way. */
-    private void inBackground(Runnable deletion) {
+    private void inBackground(String sandboxId, Runnable deletion) {
         places.acquireUninterruptibly();
         CompletableFuture<Boolean> done = new CompletableFuture<>();
-        pending.put(deletion, done);
+        pending.put(sandboxId, done);
         Timers.now(() -> {
             try {
                 deletion.run();
             } finally {
-                pending.remove(deletion);
+                pending.remove(sandboxId, done);
                 places.release();
                 done.complete(true);
             }

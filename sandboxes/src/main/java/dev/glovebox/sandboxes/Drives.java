@@ -5,13 +5,16 @@ import static java.util.Objects.requireNonNullElse;
 import dev.glovebox.machine.DataSize;
 import dev.glovebox.machine.GuestSpec;
 import dev.glovebox.machine.MachineException;
+import dev.glovebox.sandboxes.disks.DiskStore;
 import dev.glovebox.store.Drive;
 import dev.glovebox.store.DriveTable;
 import dev.glovebox.store.Ids;
+import dev.glovebox.store.KeptDisk;
 import dev.glovebox.store.Lock;
 import dev.glovebox.store.Page;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.Sandbox;
+import dev.glovebox.store.Session;
 import dev.glovebox.store.Status;
 import dev.glovebox.store.Storage;
 import java.io.IOException;
@@ -30,17 +33,26 @@ public final class Drives {
 
     public record Found(Drive drive, boolean created) {}
 
+    /** It keeps the disks on this node until it is closed. */
+    record Attached(List<GuestSpec.Attachment> disks, List<DiskStore.Hold> holds) implements AutoCloseable {
+        @Override
+        public void close() {
+            holds.forEach(DiskStore.Hold::close);
+        }
+    }
+
     private final Node node;
     private final DriveTable table;
     private final DataSize maxSize;
     private final LooseDisks disks;
     private final Function<String, Optional<LiveSession>> sessions;
 
-    /** One for each project, held only briefly: never while a guest is waited for. */
-    private final SandboxLocks locks = new SandboxLocks();
+    /** One for each drive, and then one for its project's names. None is held while a guest is waited for. */
+    private final SandboxLocks locks;
 
     Drives(Node node, DataSize maxSize, LooseDisks disks, Function<String, Optional<LiveSession>> sessions) {
         this.node = node;
+        this.locks = new SandboxLocks(node.fleet(), "drive");
         this.table = node.database().drives();
         this.maxSize = maxSize;
         this.disks = disks;
@@ -85,8 +97,9 @@ public final class Drives {
     }
 
     public Drive delete(Project project, String nameOrId) {
-        try (var _ = locks.lock(project, "")) {
-            Drive drive = unattached(get(project, nameOrId));
+        String id = get(project, nameOrId).id();
+        try (var _ = locks.lock(project, id)) {
+            Drive drive = unattached(get(project, id));
             disks.release(drive.id(), () -> table.delete(drive.id()));
             return drive;
         }
@@ -94,21 +107,28 @@ public final class Drives {
 
     public Drive fork(Project project, String sourceName, String name) {
         Checks.name(name);
-        syncWriter(get(project, sourceName));
-        try (var _ = locks.lock(project, "")) {
-            Drive source = written(get(project, sourceName));
+        Drive named = get(project, sourceName);
+        nodeWriting(named).ifPresent(node.fleet()::requireNode);
+        syncWriter(named);
+        try (var _ = locks.lock(project, named.id());
+                var _ = fetch(written(get(project, named.id())));
+                var _ = locks.lock(project, "")) {
+            Drive source = get(project, named.id());
             if (table.find(project, name).isPresent()) {
                 throw new ApiException(
                         ErrorCode.DRIVE_ALREADY_EXISTS, "this project has a drive named '" + name + "' already");
             }
             Drive fork = next(project, name, source.maxBytes(), source);
             disks.adopt(
-                    fork.id(),
+                    new KeptDisk(fork.id(), project, null),
                     () -> {
                         node.machine().cloneDisk(source.id(), fork.id());
-                        return fork;
+                        return node.machine().measureDisk(fork.id());
                     },
-                    table::insert);
+                    bytes -> {
+                        table.insert(fork);
+                        table.setBytes(fork.id(), bytes);
+                    });
             return fork;
         } catch (MachineException e) {
             throw ApiException.of("fork drive '" + sourceName + "'", e);
@@ -116,7 +136,7 @@ public final class Drives {
     }
 
     /** Makes the session the writer of those that it may write. Its record's end, or deletion, frees them. */
-    List<GuestSpec.Attachment> attach(Sandbox sandbox, LiveSession live) throws MachineException {
+    Attached attach(Sandbox sandbox, LiveSession live) throws MachineException, IOException {
         Project project = sandbox.project();
         List<Storage.Mount> mounts = sandbox.settings().storage().mounts();
         for (Storage.Mount mount : mounts) {
@@ -130,27 +150,59 @@ public final class Drives {
             }
         }
         mounts.stream().filter(Storage.Mount::frozen).forEach(mount -> syncWriter(get(project, mount.drive())));
-        List<GuestSpec.Attachment> attachments = new ArrayList<>();
-        for (Storage.Mount mount : mounts) {
-            try (var _ = locks.lock(project, "")) {
-                Drive drive = get(project, mount.drive());
-                if (mount.frozen()) {
-                    written(drive);
-                } else {
-                    if (!unattached(drive).written()) {
-                        node.machine()
-                                .createDisk(
-                                        drive.id(),
-                                        new DataSize(drive.maxBytes()),
-                                        live.image().uid(),
-                                        live.image().gid());
+        Attached attached = new Attached(new ArrayList<>(), new ArrayList<>());
+        try {
+            for (Storage.Mount mount : mounts) {
+                String id = get(project, mount.drive()).id();
+                try (var _ = locks.lock(project, id)) {
+                    Drive drive = mount.frozen() ? written(get(project, id)) : unattached(get(project, id));
+                    attached.holds().add(fetch(drive));
+                    if (!mount.frozen()) {
+                        beginWriting(drive, live);
                     }
-                    table.attach(drive.id(), live.session().id(), node.clock().instant());
+                    attached.disks().add(new GuestSpec.Attachment(id, mount.frozen(), null));
                 }
-                attachments.add(new GuestSpec.Attachment(drive.id(), mount.frozen(), null));
             }
+            return attached;
+        } catch (MachineException | IOException | RuntimeException e) {
+            attached.close();
+            throw e;
         }
-        return attachments;
+    }
+
+    /** For a session whose guest has ended, before its record does. */
+    void saveThoseOf(Project project, String sessionId) throws MachineException {
+        for (String id : node.fleet().isAlone() ? List.<String>of() : table.writtenBy(sessionId)) {
+            node.disks().save(project, id, null);
+            table.setBytes(id, node.machine().measureDisk(id));
+        }
+    }
+
+    private void beginWriting(Drive drive, LiveSession live) throws MachineException, IOException {
+        if (!drive.written()) {
+            node.machine()
+                    .createDisk(
+                            drive.id(),
+                            new DataSize(drive.maxBytes()),
+                            live.image().uid(),
+                            live.image().gid());
+            // So that it has a version to go back to if this node is lost.
+            node.disks().save(drive.project(), drive.id(), null);
+        }
+        node.disks().store().beginWriting(drive.id());
+        table.attach(drive.id(), live.session().id(), node.clock().instant());
+    }
+
+    /** One that is being written here is newer than what was saved. */
+    private DiskStore.Hold fetch(Drive drive) throws MachineException {
+        return node.disks()
+                .fetch(!drive.written() || nodeWriting(drive).equals(Optional.of(node.name())) ? null : drive.id());
+    }
+
+    private Optional<String> nodeWriting(Drive drive) {
+        return Optional.ofNullable(drive.sessionId())
+                .flatMap(node.database().sessions()::find)
+                .map(Session::node);
     }
 
     private Drive next(Project project, String name, long maxBytes, @Nullable Drive parent) {

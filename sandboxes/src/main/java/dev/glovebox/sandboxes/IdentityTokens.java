@@ -101,13 +101,19 @@ public final class IdentityTokens {
         }
     }
 
-    private RSAKey newKey() throws JOSEException {
+    private RSAKey newKey() throws JOSEException, ParseException {
         RSAKey made = new RSAKeyGenerator(KEY_BITS)
                 .keyUse(KeyUse.SIGNATURE)
                 .algorithm(JWSAlgorithm.RS256)
                 .keyIDFromThumbprint(true)
                 .generate();
-        table.setServerKey(KEY_NAME, masterKey.seal(KEY_NAME, made.toJSONString()));
+        String sealed = masterKey.seal(KEY_NAME, made.toJSONString());
+        // Another node may have been first.
+        Optional<String> agreed = masterKey.open(KEY_NAME, table.setServerKeyIfAbsent(KEY_NAME, sealed));
+        if (agreed.isPresent()) {
+            return RSAKey.parse(agreed.get());
+        }
+        table.setServerKey(KEY_NAME, sealed);
         return made;
     }
 }

@@ -16,11 +16,13 @@ import java.util.concurrent.ConcurrentHashMap;
 /** Lets all who want an image wait for one request to the helper, so that a build never holds up its other work. */
 final class ImagePreparation {
     private final Machine machine;
+    private final SavedDisks disks;
     private final Map<Optional<ImageName>, CompletableFuture<Image>> inProgress = new ConcurrentHashMap<>();
 
     private final Map<String, Image> described = new ConcurrentHashMap<>();
 
-    ImagePreparation(Machine machine) {
+    ImagePreparation(Machine machine, SavedDisks disks) {
+        this.disks = disks;
         this.machine = machine;
     }
 
@@ -36,6 +38,7 @@ final class ImagePreparation {
     Image describe(String imageId) throws MachineException {
         Image image = described.get(imageId);
         if (image == null) {
+            disks.fetchImage(imageId);
             image = machine.describeImage(imageId);
             described.put(imageId, image);
         }

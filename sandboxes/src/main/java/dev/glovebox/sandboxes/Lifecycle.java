@@ -2,13 +2,11 @@ package dev.glovebox.sandboxes;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.glovebox.machine.GuestEnding;
 import dev.glovebox.machine.GuestStatus;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.sandboxes.agent.Agent;
 import dev.glovebox.sandboxes.audit.AuditTrail;
 import dev.glovebox.store.Base;
-import dev.glovebox.store.Command;
 import dev.glovebox.store.Database;
 import dev.glovebox.store.Ids;
 import dev.glovebox.store.Lock;
@@ -18,17 +16,17 @@ import dev.glovebox.store.Project;
 import dev.glovebox.store.Sandbox;
 import dev.glovebox.store.Secret;
 import dev.glovebox.store.Session;
-import dev.glovebox.store.Snapshot;
 import dev.glovebox.store.Status;
 import dev.glovebox.store.StopReason;
+import dev.glovebox.store.StoreUnavailableException;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
-import java.util.Locale;
-import java.util.Objects;
 import java.util.Optional;
-import java.util.OptionalLong;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -49,6 +47,9 @@ import org.slf4j.LoggerFactory;
  *
  * <p>Each state is in the database before the work that it announces, and every step can be repeated. So after a crash
  * {@link Recovery} needs no list of guests or disks: it adopts the sessions that still run and finishes the rest.
+ *
+ * <p>In a fleet the lock excludes other nodes too. Only its own node changes a session that has not ended, unless that
+ * node is lost: see {@link LostNodes}.
  */
 final class Lifecycle {
     static final Duration BOOT_DEADLINE = Duration.ofMinutes(2);
@@ -64,10 +65,28 @@ final class Lifecycle {
     private final Meter meter;
     private final Pauses pauses;
     private final Quotas quotas;
-    private final SandboxLocks locks = new SandboxLocks();
+    private final SandboxLocks locks;
+    private final Custody custody;
+    private final Endings endings;
+
+    /** The sessions whose endings wait for a store. */
+    private final Set<String> delayed = ConcurrentHashMap.newKeySet();
+
     private final Deletions deletions;
 
-    Lifecycle(Node node, Sessions sessions, Snapshots snapshots, Boot boot, Pauses pauses, Meter meter, Quotas quotas) {
+    Lifecycle(
+            Node node,
+            Sessions sessions,
+            Snapshots snapshots,
+            Boot boot,
+            Pauses pauses,
+            Meter meter,
+            Quotas quotas,
+            Drives drives,
+            Custody custody) {
+        this.custody = custody;
+        this.locks = new SandboxLocks(node.fleet(), "sandbox");
+        this.endings = new Endings(node, sessions, snapshots, drives, meter, custody);
         this.meter = meter;
         this.pauses = pauses;
         this.quotas = quotas;
@@ -77,12 +96,48 @@ final class Lifecycle {
         this.sessions = sessions;
         this.snapshots = snapshots;
         this.boot = boot;
-        this.deletions = new Deletions(node, sessions, meter, locks);
+        this.deletions = new Deletions(node, sessions, meter, locks, drives, custody);
         node.machine().onExit(this::noteExit);
     }
 
     SandboxLocks.Held lock(Project project, String name) {
         return locks.lock(project, name);
+    }
+
+    /**
+     * The same, for a sandbox that this node may change.
+     *
+     * @throws Elsewhere if another node runs it
+     */
+    SandboxLocks.Held lockHere(Project project, String name) {
+        // Also first, because that node may hold the lock for long.
+        requireHere(project, name);
+        SandboxLocks.Held held = lock(project, name);
+        try {
+            requireHere(project, name);
+            return held;
+        } catch (RuntimeException e) {
+            held.close();
+            throw e;
+        }
+    }
+
+    void requireHere(Project project, String name) {
+        if (!node.fleet().isAlone()) {
+            database.sandboxes()
+                    .find(project, name)
+                    .flatMap(sandbox -> database.sessions().unfinishedOf(sandbox.id()))
+                    .map(Session::node)
+                    .ifPresent(node.fleet()::requireNode);
+        }
+    }
+
+    Endings endings() {
+        return endings;
+    }
+
+    Custody custody() {
+        return custody;
     }
 
     Optional<LiveSession> live(String sessionId) {
@@ -110,7 +165,7 @@ final class Lifecycle {
         if (session.status() == Status.PENDING) {
             discard(sandbox, session.id());
         } else {
-            end(
+            endings.end(
                     sandbox,
                     session,
                     StopReason.ERROR,
@@ -122,6 +177,9 @@ final class Lifecycle {
     private void start(Sandbox sandbox, Origin origin, @Nullable Source source, String id, Instant now) {
         boolean isNew = sandbox.status() == Status.PENDING;
         Spare spare = origin.spare();
+        if (!isNew) {
+            custody.take(sandbox.id());
+        }
         database.atomically(Lock.project(sandbox.project()), () -> {
             quotas.admit(sandbox.project(), sandbox.settings());
             if (spare != null) {
@@ -129,6 +187,14 @@ final class Lifecycle {
             }
             if (isNew) {
                 database.sandboxes().insert(sandbox);
+                if (!node.fleet().isAlone()) {
+                    database.sandboxes().setCustodian(sandbox.id(), node.name());
+                }
+            } else if (database.sessions().unfinishedOf(sandbox.id()).isPresent()) {
+                throw new ApiException(
+                        ErrorCode.STORE_UNAVAILABLE,
+                        "an earlier start of sandbox '" + sandbox.name()
+                                + "' is still being cleared away; try again shortly");
             }
             database.sessions()
                     .insert(
@@ -193,7 +259,7 @@ final class Lifecycle {
         Runnable expire = () -> seeThrough(sessionId, (sandbox, session) -> {
             // An extension may have got the lock first.
             if (session.deadline().equals(deadline)) {
-                end(sandbox, session, StopReason.TIMEOUT, Limits.sessionTimedOut(session.timeout()), null);
+                endings.end(sandbox, session, StopReason.TIMEOUT, Limits.sessionTimedOut(session.timeout()), null);
             }
         });
         live(sessionId).ifPresent(live -> live.setTimeout(deadline, expire));
@@ -201,12 +267,12 @@ final class Lifecycle {
 
     /** Does nothing to a session that has ended. */
     void stop(String sessionId, StopReason reason, @Nullable Notice notice) {
-        seeThrough(sessionId, (sandbox, session) -> end(sandbox, session, reason, notice, null));
+        seeThrough(sessionId, (sandbox, session) -> endings.end(sandbox, session, reason, notice, null));
     }
 
     /** @param lifetime null for the sandbox's */
     void stopWithSnapshot(String sessionId, @Nullable Duration lifetime) {
-        seeThrough(sessionId, (sandbox, session) -> end(sandbox, session, StopReason.SNAPSHOT, null, lifetime));
+        seeThrough(sessionId, (sandbox, session) -> endings.end(sandbox, session, StopReason.SNAPSHOT, null, lifetime));
     }
 
     private void noteExit(String sessionId) {
@@ -246,7 +312,7 @@ final class Lifecycle {
             try {
                 action.accept(sandbox, live);
             } catch (Pauses.Stuck e) {
-                end(sandbox, session, StopReason.ERROR, new Notice(null, e.explanation()), null);
+                stop(sessionId, StopReason.ERROR, new Notice(null, e.explanation()));
                 throw new ApiException(
                         ErrorCode.SANDBOX_STOPPED,
                         "sandbox '%s' was stopped: %s".formatted(sandbox.name(), e.explanation()),
@@ -255,98 +321,22 @@ final class Lifecycle {
         });
     }
 
-    /** A paused session needs no server, and is left for the next. */
+    /** A paused session needs no server, and is left for the next, unless this is a node, which may never come back. */
     void shutDown() {
         Timers.inParallel(
                 sessions.refuseNew().stream()
-                        .filter(id -> !sessions.isPaused(id))
+                        .filter(id -> !node.fleet().isAlone() || !sessions.isPaused(id))
                         .toList(),
                 id -> stop(id, StopReason.REQUESTED, new Notice(null, "the server was shut down")));
         deletions.await();
+        while (!node.fleet().isAlone() && !delayed.isEmpty()) {
+            LockSupport.parkNanos(Duration.ofMillis(100).toNanos());
+        }
     }
 
     LiveSession register(Session session, Base base) throws MachineException {
         return sessions.register(
                 session, base, notice -> stop(session.id(), StopReason.ERROR, notice), () -> wake(session.id()));
-    }
-
-    /** The working disk becomes the snapshot by a change of name, which takes neither time nor room. */
-    void end(Sandbox sandbox, Session session, StopReason reason, @Nullable Notice given, @Nullable Duration lifetime) {
-        boolean keepFiles = sandbox.settings().persistent() || reason == StopReason.SNAPSHOT;
-        String id = session.id();
-        Instant asked = node.clock().instant();
-        Optional<LiveSession> live = live(id);
-        live.ifPresent(running -> sessions.beginStop(running, given));
-        database.atomically(Lock.sandbox(sandbox.id()), () -> {
-            database.sessions().markStopping(id, reason, asked);
-            database.sandboxes().setStatus(sandbox.id(), id, Status.STOPPING, true, asked);
-        });
-        Notice notice = live.isPresent() && reason != StopReason.EXITED
-                ? live.get().shutDownGuest(given, keepFiles || database.drives().anyWrittenBy(id))
-                : given;
-
-        meter.read(List.of(id));
-        GuestEnding ending;
-        OptionalLong savedBytes;
-        try {
-            ending = node.machine().stop(id);
-            if (!keepFiles) {
-                node.machine().deleteDisk(sandbox.id());
-            }
-            savedBytes = node.machine().renameDisk(sandbox.id(), Snapshot.idFor(id));
-        } catch (MachineException e) {
-            throw new ApiException(
-                    ErrorCode.INTERNAL_ERROR,
-                    "cannot stop sandbox '%s': %s".formatted(sandbox.name(), e.getMessage()),
-                    e);
-        }
-        Notice last = explain(session, reason, ending, notice);
-        live.ifPresent(running -> running.end(last));
-        StopReason lastReason = ending.cause() != null ? StopReason.ERROR : reason;
-        Status status =
-                lastReason == StopReason.ERROR || lastReason == StopReason.EXITED ? Status.FAILED : Status.STOPPED;
-        Instant now = node.clock().instant();
-
-        database.atomically(Lock.sandbox(sandbox.id()), () -> {
-            database.commands()
-                    .unfinished(id)
-                    .forEach(command -> database.commands()
-                            .finish(command.id(), new Command.Outcome(RunningCommand.KILLED, now, last)));
-            database.sessions().markEnded(id, status, lastReason, last, now);
-            database.sandboxes().setStatus(sandbox.id(), id, status, false, now);
-            database.drives().detachAll(id, now);
-            savedBytes.ifPresent(
-                    bytes -> snapshots.record(sandbox, session, bytes, reason == StopReason.SNAPSHOT, lifetime));
-        });
-        node.trails()
-                .of(sandbox.id())
-                .allowed(
-                        AuditTrail.Kind.LIFECYCLE,
-                        "session %s ended: %s"
-                                .formatted(
-                                        id,
-                                        last == null ? lastReason.name().toLowerCase(Locale.ROOT) : last.message()));
-        sessions.remove(id);
-        // A disk that was not shut down cleanly must not cost the last that was.
-        if (status == Status.STOPPED && Objects.equals(notice, given)) {
-            snapshots.evict(sandbox);
-        }
-    }
-
-    private @Nullable Notice explain(Session session, StopReason reason, GuestEnding ending, @Nullable Notice notice) {
-        if (ending.cause() == null) {
-            if (reason != StopReason.EXITED) {
-                return notice;
-            }
-            LOG.warn("the guest of session {} ended by itself. Its console ends:\n{}", session.id(), ending.console());
-            return new Notice(null, "the sandbox's kernel ended unexpectedly");
-        }
-        Notice limit = switch (ending.cause()) {
-            case MEMORY -> node.limits().memoryReached(session);
-            case PROCESSES -> node.limits().processesReached();
-            case HOST_DISK -> node.limits().hostDiskReached();
-        };
-        return new Notice(limit.limit(), limit.message() + ", so the sandbox was stopped");
     }
 
     /** Removes a session that never ran. Returns the end of its console. */
@@ -366,6 +356,8 @@ final class Lifecycle {
                 node.machine().deleteDisk(sandbox.id());
             }
             database.sessions().delete(sessionId);
+            sessions.remove(sessionId);
+            custody.handOverIfPossible(sandbox.id());
             return console;
         } catch (MachineException e) {
             throw new ApiException(
@@ -377,32 +369,36 @@ final class Lifecycle {
         }
     }
 
-    /** For an ending, which an outage of the database must only put off. */
-    private void seeThrough(String sessionId, BiConsumer<Sandbox, Session> ending) {
+    /** For an ending, which an outage of a store must only put off. */
+    void seeThrough(String sessionId, BiConsumer<Sandbox, Session> ending) {
         try {
             whileUnfinished(sessionId, ending);
         } catch (RuntimeException e) {
-            Outages.repairAfter(e, () -> whileUnfinished(sessionId, ending));
+            if (StoreUnavailableException.behind(e).isPresent() && delayed.add(sessionId)) {
+                Timers.now(() -> {
+                    try {
+                        Outages.outlast(() -> whileUnfinished(sessionId, ending));
+                    } finally {
+                        delayed.remove(sessionId);
+                    }
+                });
+            }
             throw e;
         }
     }
 
     /** Takes the lock, and gives the action the records as they are then. */
     void whileUnfinished(String sessionId, BiConsumer<Sandbox, Session> action) {
-        database.sessions()
-                .find(sessionId)
-                .flatMap(session -> database.sandboxes().find(session.sandboxId()))
-                .ifPresent(before -> {
-                    try (var _ = lock(before.project(), before.name())) {
-                        database.sessions()
-                                .find(sessionId)
-                                .filter(session -> session.stoppedAt() == null)
-                                .ifPresent(session -> action.accept(
-                                        database.sandboxes()
-                                                .find(session.sandboxId())
-                                                .orElseThrow(),
-                                        session));
-                    }
-                });
+        Optional<Session> found = database.sessions().find(sessionId).filter(session -> session.stoppedAt() == null);
+        found.map(Session::node).ifPresent(node.fleet()::requireNode);
+        found.flatMap(session -> database.sandboxes().find(session.sandboxId())).ifPresent(before -> {
+            try (var _ = lock(before.project(), before.name())) {
+                database.sessions()
+                        .find(sessionId)
+                        .filter(session -> session.stoppedAt() == null)
+                        .ifPresent(session -> action.accept(
+                                database.sandboxes().find(session.sandboxId()).orElseThrow(), session));
+            }
+        });
     }
 }

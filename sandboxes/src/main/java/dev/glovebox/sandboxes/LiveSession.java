@@ -55,6 +55,7 @@ final class LiveSession {
     private Spare.@Nullable Preloaded preloaded;
     private @Nullable Notice stopNotice;
     private Runnable cancelTimeout = () -> {};
+    private Endings.@Nullable Halt halt;
 
     /** @param onDefiance stops the session, when the guest does not do as it is told */
     LiveSession(Node node, Session session, Image image, Consumer<Notice> onDefiance, Runnable wake) {
@@ -229,6 +230,14 @@ final class LiveSession {
 
     synchronized @Nullable Notice stopNotice() {
         return stopNotice;
+    }
+
+    synchronized void setHalt(Endings.Halt how) {
+        halt = how;
+    }
+
+    synchronized Optional<Endings.Halt> halt() {
+        return Optional.ofNullable(halt);
     }
 
     /** For those that were lost with the guest's memory. */

@@ -1,6 +1,7 @@
 package dev.glovebox.sandboxes;
 
 import dev.glovebox.machine.MachineException;
+import dev.glovebox.store.KeptDisk;
 import dev.glovebox.store.Lock;
 import dev.glovebox.store.LooseDiskTable;
 import java.util.function.Consumer;
@@ -25,12 +26,14 @@ final class LooseDisks {
         this.table = node.database().looseDisks();
     }
 
-    /** Makes the disk, and then records it. */
-    <T> void adopt(String id, Making<T> making, Consumer<T> recording) throws MachineException {
-        table.add(id);
+    /** Makes the disk, saves it, and then records it. */
+    <T> void adopt(KeptDisk disk, Making<T> making, Consumer<T> recording) throws MachineException {
+        String id = disk.id();
+        table.add(id, node.name());
         boolean recorded = false;
         try {
             T made = making.run();
+            node.disks().save(disk.project(), id, disk.base());
             node.database().atomically(Lock.disk(id), () -> {
                 recording.accept(made);
                 table.remove(id);
@@ -47,18 +50,19 @@ final class LooseDisks {
     void release(String id, Runnable forgetting) {
         node.database().atomically(Lock.disk(id), () -> {
             forgetting.run();
-            table.add(id);
+            table.add(id, node.name());
         });
         delete(id);
     }
 
     /** Runs once, before any request. */
     void recover() {
-        table.all().forEach(this::delete);
+        table.of(node.name()).forEach(this::delete);
     }
 
     void delete(String id) {
         pool.forget(id);
+        node.disks().store().forget(id);
         try {
             node.machine().deleteDisk(id);
             table.remove(id);

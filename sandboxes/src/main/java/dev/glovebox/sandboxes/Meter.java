@@ -63,6 +63,9 @@ public final class Meter {
     /** Oldest first, and up to this moment; none once the session has ended. It wakes nothing. */
     public List<Load.Sample> load(Sandboxes.View view) {
         String id = view.session().id();
+        if (view.session().stoppedAt() == null) {
+            node.fleet().requireNode(view.session().node());
+        }
         if (!sessions.isPaused(id)) {
             read(List.of(id));
         }
@@ -116,7 +119,7 @@ public final class Meter {
     }
 
     private void readSessions(@Nullable Project project) {
-        node.database().sessions().running(project).stream()
+        node.database().sessions().running(node.name(), project).stream()
                 .filter(id -> !sessions.isPaused(id))
                 .gather(Gatherers.windowFixed(BATCH))
                 .forEach(this::read);
@@ -124,7 +127,7 @@ public final class Meter {
 
     private void readStorage() {
         Map<String, Long> sizes = new HashMap<>();
-        for (String id : table.drivesToMeasure()) {
+        for (String id : node.fleet().isAlone() ? table.drivesToMeasure() : table.drivesWrittenOn(node.name())) {
             try {
                 sizes.put(id, node.machine().measureDisk(id));
             } catch (MachineException _) {

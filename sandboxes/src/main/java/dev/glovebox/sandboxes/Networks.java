@@ -39,6 +39,8 @@ final class Networks {
     /** Projects are changed by another process. */
     private static final Duration PROJECTS_PERIOD = Duration.ofSeconds(1);
 
+    private static final Permissions NOTHING =
+            new Permissions(NetworkPolicy.DENY_ALL, NetworkPolicy.DENY_ALL, List.of());
     private static final Duration TOKEN_REUSE = Duration.ofMinutes(1);
 
     private final Node node;
@@ -47,6 +49,7 @@ final class Networks {
     private final MasterKey key;
     private final IdentityTokens identities;
     private final Map<String, Attachment> attachments = new ConcurrentHashMap<>();
+    private volatile boolean cutOff;
     private long projectsRevision;
 
     Networks(Node node, Gateway gateway, Policies policies, MasterKey key, IdentityTokens identities) {
@@ -91,13 +94,7 @@ final class Networks {
     /** For a guest that has no owner: it lets nothing through. */
     DeadEnd openDeadEnd(String guestId, CertificateAuthority authority) throws MachineException {
         DeadEnd.Handover owner = new DeadEnd.Handover();
-        return new DeadEnd(
-                attach(
-                        guestId,
-                        new Permissions(NetworkPolicy.DENY_ALL, NetworkPolicy.DENY_ALL, List.of()),
-                        authority,
-                        owner),
-                owner);
+        return new DeadEnd(attach(guestId, NOTHING, authority, owner), owner);
     }
 
     /** Returns the authority sealed. Nothing passes until the next {@link #update}. */
@@ -162,7 +159,14 @@ final class Networks {
     }
 
     Errand.Reply send(Project project, NetworkPolicy policy, Errand errand) throws IOException {
+        node.fleet().requireLease();
         return gateway.send(permissions(project, policy), errand);
+    }
+
+    /** While it is, nothing passes, whatever the policies. This waits for no database. */
+    void setCutOff(boolean now) {
+        cutOff = now;
+        attachments.values().forEach(Attachment::enforce);
     }
 
     void close(String sessionId) {
@@ -217,6 +221,10 @@ final class Networks {
 
         // Guarded by this.
         private NetworkPolicy policy;
+
+        // Guarded by the valve, which is never held while the database is asked.
+        private final Object valve = new Object();
+        private Permissions wanted = NOTHING;
         private @Nullable SandboxNetwork network;
 
         Attachment(Sandbox sandbox, LiveSession live) {
@@ -227,31 +235,51 @@ final class Networks {
             this.policy = policies.of(sandbox);
         }
 
-        synchronized void use(SandboxNetwork opened) {
-            network = opened;
+        void use(SandboxNetwork opened) {
+            synchronized (valve) {
+                network = opened;
+            }
         }
 
         synchronized void connect(CertificateAuthority authority) throws MachineException {
-            network = attach(sessionId, permissions(sandbox.project(), policy), authority, this);
+            Permissions first = permissions(sandbox.project(), policy);
+            synchronized (valve) {
+                wanted = first;
+                network = attach(sessionId, cutOff ? NOTHING : first, authority, this);
+            }
         }
 
         /** @param next null if only the project has changed */
         synchronized void refresh(@Nullable NetworkPolicy next) {
             policy = requireNonNullElse(next, policy);
-            if (network != null) {
-                network.update(permissions(sandbox.project(), policy));
+            Permissions now = permissions(sandbox.project(), policy);
+            synchronized (valve) {
+                wanted = now;
+                enforce();
             }
         }
 
-        synchronized boolean isInUse() {
-            return network != null && network.isInUse();
+        void enforce() {
+            synchronized (valve) {
+                if (network != null) {
+                    network.update(cutOff ? NOTHING : wanted);
+                }
+            }
+        }
+
+        boolean isInUse() {
+            synchronized (valve) {
+                return network != null && network.isInUse();
+            }
         }
 
         synchronized void close() {
-            if (network != null) {
-                network.close();
+            synchronized (valve) {
+                if (network != null) {
+                    network.close();
+                }
+                network = null;
             }
-            network = null;
         }
 
         @Override

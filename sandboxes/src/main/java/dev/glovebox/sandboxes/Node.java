@@ -2,16 +2,22 @@ package dev.glovebox.sandboxes;
 
 import dev.glovebox.machine.Machine;
 import dev.glovebox.sandboxes.audit.AuditTrails;
+import dev.glovebox.sandboxes.fleet.Fleet;
 import dev.glovebox.store.Database;
 import java.time.InstantSource;
 
 /** What the parts of this server's sandbox layer share. */
 record Node(
-        String name,
+        Fleet fleet,
         Machine machine,
+        SavedDisks disks,
         Database database,
         OutputStore output,
         AuditTrails trails,
         Limits limits,
         InstantSource clock,
-        Timers timers) {}
+        Timers timers) {
+    String name() {
+        return fleet.name();
+    }
+}

@@ -3,13 +3,14 @@ package dev.glovebox.sandboxes;
 import static java.util.Objects.requireNonNull;
 
 import dev.glovebox.sandboxes.agent.Frame;
+import dev.glovebox.sandboxes.fleet.Folders;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
-import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.function.Consumer;
 
 /**
  * Where commands' output is kept: a directory for each sandbox and a file for each command. A file holds the agent's
@@ -17,9 +18,21 @@ import java.nio.file.StandardOpenOption;
  */
 final class OutputStore {
     private final Path root;
+    private final Consumer<Path> onGrowth;
 
-    OutputStore(Path root) {
+    OutputStore(Path root, Consumer<Path> onGrowth) {
+        this.onGrowth = onGrowth;
         this.root = root;
+    }
+
+    Path folder(String sandboxId) {
+        return root.resolve(sandboxId);
+    }
+
+    /** Returns what to run whenever the command's file has grown. */
+    Runnable growthOf(String sandboxId, String commandId) {
+        Path file = file(sandboxId, commandId);
+        return () -> onGrowth.accept(file);
     }
 
     Path file(String sandboxId, String commandId) {
@@ -49,14 +62,6 @@ final class OutputStore {
     }
 
     void delete(String sandboxId) throws IOException {
-        Path directory = root.resolve(sandboxId);
-        if (Files.exists(directory)) {
-            try (DirectoryStream<Path> files = Files.newDirectoryStream(directory)) {
-                for (Path file : files) {
-                    Files.delete(file);
-                }
-            }
-            Files.delete(directory);
-        }
+        Folders.delete(folder(sandboxId));
     }
 }

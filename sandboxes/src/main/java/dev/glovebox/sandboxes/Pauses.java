@@ -10,6 +10,7 @@ import dev.glovebox.sandboxes.audit.AuditTrail;
 import dev.glovebox.store.Notice;
 import dev.glovebox.store.Sandbox;
 import dev.glovebox.store.Session;
+import dev.glovebox.store.StoreUnavailableException;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.List;
@@ -95,6 +96,7 @@ final class Pauses {
             throw isPaused(id) ? ApiException.of("wake sandbox '" + sandbox.name() + "'", e) : stuck(live, e);
         }
         networks.reopen(sandbox, live);
+        publish(id, false);
         if (problem.isPresent()) {
             startOver(live, problem.get());
         } else {
@@ -131,6 +133,17 @@ final class Pauses {
         live.agent().cutLinks();
         networks.close(id);
         live.trail().allowed(AuditTrail.Kind.LIFECYCLE, record);
+        publish(id, true);
+    }
+
+    /** Only for other nodes to show, so it may be missed. */
+    private void publish(String id, boolean paused) {
+        try {
+            if (!node.fleet().isAlone()) {
+                node.database().sessions().setPaused(id, paused);
+            }
+        } catch (StoreUnavailableException _) { // The store has logged it.
+        }
     }
 
     /** For a guest that was booted from its disks. Its commands went with its memory. */
@@ -143,7 +156,10 @@ final class Pauses {
             live.trail().failed(AuditTrail.Kind.LIFECYCLE, note);
             node.database()
                     .sessions()
-                    .setNote(live.session().id(), note, node.clock().instant());
+                    .setNotice(
+                            live.session().id(),
+                            new Notice(null, note),
+                            node.clock().instant());
             boot.configure(
                     live, node.database().sessions().mounts(live.session().id()));
         } catch (IOException e) {

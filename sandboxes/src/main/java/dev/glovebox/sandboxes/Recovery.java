@@ -40,7 +40,7 @@ final class Recovery {
 
     /** Runs once, before any request. */
     void run() {
-        Timers.inParallel(database.sandboxes().beingDeleted(), lifecycle.deletions()::delete);
+        lifecycle.deletions().finishAbandoned();
         Timers.inParallel(
                 database.sessions().unfinished(node.name()),
                 found -> lifecycle.whileUnfinished(found.id(), (sandbox, session) -> {
@@ -48,7 +48,7 @@ final class Recovery {
                         lifecycle.discard(sandbox, session.id());
                     } else if (!adopt(sandbox, session) || session.status() == Status.STOPPING) {
                         StopReason reason = requireNonNullElse(session.stopReason(), StopReason.EXITED);
-                        lifecycle.end(sandbox, session, reason, null, null);
+                        lifecycle.stop(session.id(), reason, null);
                     } else {
                         lifecycle.scheduleTimeout(session.id());
                         Timers.now(() -> release(session.id()));

@@ -41,6 +41,7 @@ final class RunningCommand {
     private final LiveSession live;
     private final Command.Handle command;
     private final Progress progress;
+    private final Runnable onGrowth;
 
     private final CompletableFuture<Void> done = new CompletableFuture<>();
     private final AtomicReference<@Nullable Notice> killedFor = new AtomicReference<>();
@@ -55,6 +56,7 @@ final class RunningCommand {
         this.live = live;
         this.command = command;
         this.progress = new Progress(0, null);
+        this.onGrowth = node.output().growthOf(live.session().sandboxId(), command.id());
     }
 
     String id() {
@@ -165,6 +167,7 @@ final class RunningCommand {
                     file.write(parts);
                 }
                 progress.stored(end);
+                onGrowth.run();
             } catch (IOException e) {
                 refusal = new Notice(null, "cannot store the command's output: " + e.getMessage());
             }

@@ -230,38 +230,53 @@ final class SandboxChanges {
             UnaryOperator<SandboxSettings> change,
             @Nullable NetworkPolicy policy,
             @Nullable String snapshotId) {
-        try (var _ = lifecycle.lock(project, name)) {
+        try (var _ = lifecycle.lockHere(project, name)) {
             Sandbox sandbox = find(project, name);
-            SandboxSettings settings = change.apply(sandbox.settings());
-            Checks.settings(settings, node.limits());
+            lifecycle.custody().take(sandbox.id());
             try {
-                settings = policy == null ? settings : policies.apply(project, settings, policy);
-            } catch (ApiException e) {
-                node.trails()
-                        .of(sandbox.id())
-                        .denied(AuditTrail.Kind.POLICY, "project ceiling", Policies.describe(requireNonNull(policy)));
-                throw e;
+                return update(sandbox, change, policy, snapshotId);
+            } finally {
+                if (sessions.find(sandbox.sessionId()).isEmpty()) {
+                    lifecycle.custody().handOverIfPossible(sandbox.id());
+                }
             }
-            if (!settings.storage().mounts().equals(sandbox.settings().storage().mounts())) {
-                settings.storage().mounts().forEach(mount -> drives.get(project, mount.drive()));
-            }
-            if (snapshotId != null) {
-                snapshots.rollBack(sandbox, settings.storage(), snapshotId);
-                node.trails().of(sandbox.id()).allowed(AuditTrail.Kind.LIFECYCLE, "rolled back to " + snapshotId);
-            }
-            database.sandboxes()
-                    .setSettings(sandbox.id(), settings, node.clock().instant());
-            Sandbox updated = find(project, name);
-            recordNetwork(updated, policy != null, sandbox.settings().previews());
-            sessions.find(sandbox.sessionId())
-                    .filter(_ -> sandbox.status() == Status.RUNNING)
-                    .ifPresent(live -> sessions.reconfigure(updated, live));
-            if (!Objects.equals(
-                    settings.storage().keepLast(), sandbox.settings().storage().keepLast())) {
-                snapshots.evict(updated);
-            }
-            return updated;
         }
+    }
+
+    private Sandbox update(
+            Sandbox sandbox,
+            UnaryOperator<SandboxSettings> change,
+            @Nullable NetworkPolicy policy,
+            @Nullable String snapshotId) {
+        Project project = sandbox.project();
+        SandboxSettings settings = change.apply(sandbox.settings());
+        Checks.settings(settings, node.limits());
+        try {
+            settings = policy == null ? settings : policies.apply(project, settings, policy);
+        } catch (ApiException e) {
+            node.trails()
+                    .of(sandbox.id())
+                    .denied(AuditTrail.Kind.POLICY, "project ceiling", Policies.describe(requireNonNull(policy)));
+            throw e;
+        }
+        if (!settings.storage().mounts().equals(sandbox.settings().storage().mounts())) {
+            settings.storage().mounts().forEach(mount -> drives.get(project, mount.drive()));
+        }
+        if (snapshotId != null) {
+            snapshots.rollBack(sandbox, settings.storage(), snapshotId);
+            node.trails().of(sandbox.id()).allowed(AuditTrail.Kind.LIFECYCLE, "rolled back to " + snapshotId);
+        }
+        database.sandboxes().setSettings(sandbox.id(), settings, node.clock().instant());
+        Sandbox updated = find(project, sandbox.name());
+        recordNetwork(updated, policy != null, sandbox.settings().previews());
+        sessions.find(sandbox.sessionId())
+                .filter(_ -> sandbox.status() == Status.RUNNING)
+                .ifPresent(live -> sessions.reconfigure(updated, live));
+        if (!Objects.equals(
+                settings.storage().keepLast(), sandbox.settings().storage().keepLast())) {
+            snapshots.evict(updated);
+        }
+        return updated;
     }
 
     private void requireFree(Project project, String name) {

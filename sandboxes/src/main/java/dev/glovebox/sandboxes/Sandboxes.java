@@ -9,8 +9,15 @@ import dev.glovebox.machine.GuestLimits;
 import dev.glovebox.machine.Machine;
 import dev.glovebox.sandboxes.audit.AuditTrail;
 import dev.glovebox.sandboxes.audit.AuditTrails;
+import dev.glovebox.sandboxes.disks.DiskStore;
+import dev.glovebox.sandboxes.disks.LocalDisks;
+import dev.glovebox.sandboxes.fleet.Fleet;
+import dev.glovebox.sandboxes.fleet.Journal;
+import dev.glovebox.sandboxes.fleet.Placement;
 import dev.glovebox.store.Database;
+import dev.glovebox.store.Lease;
 import dev.glovebox.store.MasterKey;
+import dev.glovebox.store.Notice;
 import dev.glovebox.store.Page;
 import dev.glovebox.store.Plan;
 import dev.glovebox.store.Project;
@@ -21,6 +28,7 @@ import dev.glovebox.store.Session;
 import dev.glovebox.store.Snapshot;
 import dev.glovebox.store.Status;
 import dev.glovebox.store.StopReason;
+import dev.glovebox.store.Stores;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -29,12 +37,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** The public interface to sandboxes. Every call names a project, and finds nothing of another's. */
 public final class Sandboxes {
-    private static final String NODE = "local";
+
     private static final int DEFAULT_VCPUS = 2;
     private static final Duration SWEEP_PERIOD = Duration.ofMinutes(1);
     private static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(5);
@@ -64,7 +73,7 @@ public final class Sandboxes {
 
         /** Its status is then still running. */
         public boolean isPaused() {
-            return sessions.isPaused(session.id());
+            return session.node().equals(node.name()) ? sessions.isPaused(session.id()) : session.paused();
         }
 
         public NetworkPolicy policy() {
@@ -91,35 +100,48 @@ public final class Sandboxes {
     private final Pauses pauses;
     private final Quotas quotas;
     private final Pool pool;
+    private final Placement placement;
+    private final @Nullable Membership membership;
     private final PreviewRoutes previews = new PreviewRoutes();
 
     /** Adopts or clears away whatever an earlier server left. */
     public Sandboxes(
             Machine machine,
             Gateway gateway,
-            Database database,
-            MasterKey key,
+            Stores stores,
             Path directory,
             Limits limits,
             StorageSettings storage,
             InstantSource clock)
             throws IOException {
 
+        this.database = stores.database();
+        MasterKey key = stores.key();
+        Lease lease = stores.lease();
+        Journal journal = new Journal(directory, stores.blobs());
+        Consumer<Path> onChange = lease == null ? _ -> {} : journal::touch;
+        DiskStore store = new LocalDisks();
         this.node = new Node(
-                NODE,
+                new Fleet(database, lease),
                 machine,
+                new SavedDisks(store),
                 database,
-                new OutputStore(directory.resolve("output")),
+                new OutputStore(directory.resolve("output"), onChange),
                 new AuditTrails(
-                        directory.resolve("audit"), database, Duration.ofMillis(limits.auditRetentionMillis()), clock),
+                        directory.resolve("audit"),
+                        database,
+                        Duration.ofMillis(limits.auditRetentionMillis()),
+                        clock,
+                        onChange),
                 limits,
                 clock,
                 new Timers(clock));
-        this.database = database;
+        this.placement = new Placement(node.fleet(), database, store);
+        Custody custody = new Custody(node, journal, directory.resolve("copies"));
         this.policies = new Policies(database, key);
         this.identities = new IdentityTokens(database, key, clock);
         this.networks = new Networks(node, gateway, policies, key, identities);
-        ImagePreparation builtIn = new ImagePreparation(machine);
+        ImagePreparation builtIn = new ImagePreparation(machine, node.disks());
         Spares spares = new Spares(node, networks);
         this.pool = new Pool(node, spares);
         LooseDisks disks = new LooseDisks(node, pool);
@@ -135,18 +157,38 @@ public final class Sandboxes {
         Dozes dozes = new Dozes(node, sessions, networks);
         Boot boot = new Boot(node, networks, drives, dozes);
         this.pauses = new Pauses(node, networks, boot, meter);
-        this.lifecycle = new Lifecycle(node, sessions, snapshots, boot, pauses, meter, quotas);
+        this.lifecycle = new Lifecycle(node, sessions, snapshots, boot, pauses, meter, quotas, drives, custody);
         this.changes = new SandboxChanges(node, lifecycle, sessions, policies, snapshots, images, drives, pool, quotas);
+        this.membership =
+                lease == null ? null : new Membership(node, lease, journal, sessions, lifecycle, networks, pool);
         spares.recover();
         disks.recover();
         new Recovery(node, lifecycle, networks, sessions, snapshots).run();
-        machine.onHostFull(() -> lifecycle.deletions().await() || pool.giveWay());
+        machine.onHostFull(() -> lifecycle.deletions().await() || store.giveWay() || pool.giveWay());
+        if (membership != null) {
+            membership.start(stores);
+        }
         meter.start();
         dozes.start();
 
         new Idleness(node, sessions, lifecycle, networks, pauses).start();
-        List.<Runnable>of(node.trails()::sweep, snapshots::expire, images::sweep)
-                .forEach(sweep -> node.timers().every(SWEEP_PERIOD, sweep));
+        Map.<String, Runnable>of(
+                        "trails",
+                        () -> node.trails().sweep(custody::erase),
+                        "snapshots",
+                        snapshots::expire,
+                        "images",
+                        images::sweep)
+                .forEach((chore, sweep) ->
+                        node.timers().every(SWEEP_PERIOD, () -> node.fleet().takeTurnAt(chore, sweep)));
+    }
+
+    public Fleet fleet() {
+        return node.fleet();
+    }
+
+    public Placement placement() {
+        return placement;
     }
 
     public Snapshots snapshots() {
@@ -178,6 +220,10 @@ public final class Sandboxes {
         int vcpus = Math.min(DEFAULT_VCPUS, node.limits().guest().vcpus());
         pool.start(() -> images.builtInDefault()
                 .map(image -> new Spare.Kind(image, null, vcpus, vcpus * GuestLimits.MEGABYTES_PER_VCPU, null)));
+        if (membership != null) {
+            // So that the first snapshot need not wait for it.
+            Timers.now(() -> images.builtInDefault().ifPresent(node.disks()::saveImageEarly));
+        }
     }
 
     public Quotas quotas() {
@@ -284,7 +330,7 @@ public final class Sandboxes {
 
     /** @param beforeBoot runs only if a session is about to be started, and may refuse that */
     public Resumed resume(Project project, String name, Runnable beforeBoot) {
-        try (var _ = lifecycle.lock(project, name)) {
+        try (var _ = lifecycle.lockHere(project, name)) {
             View view = get(project, name);
             String sessionId = view.session().id();
             if (view.session().status() == Status.RUNNING
@@ -315,10 +361,20 @@ public final class Sandboxes {
             if (snapshotId == null) {
                 throw new ApiException(
                         ErrorCode.SNAPSHOT_NOT_FOUND,
-                        "sandbox '" + name + "' was not persistent, so it has no files to resume from"
-                                + because(view.session()));
+                        "sandbox '" + name
+                                + (view.sandbox().settings().persistent() ? "' has" : "' was not persistent, so it has")
+                                + " no files to resume from" + because(view.session()));
             }
             lifecycle.boot(view.sandbox(), Origin.of(snapshots.use(project, snapshotId)), null);
+            Notice last = view.session().notice();
+            if (last != null && last.limit() == Notice.Limit.NODE_LOST) {
+                // Clients resume by themselves, and their users may never see the session that was lost.
+                database.sessions()
+                        .setNotice(
+                                get(project, name).session().id(),
+                                last,
+                                node.clock().instant());
+            }
             return new Resumed(get(project, name), true);
         }
     }
@@ -341,6 +397,7 @@ public final class Sandboxes {
     public View extendTimeout(View view, Duration extension) {
         Project project = view.sandbox().project();
         Checks.timeout("duration", extension, node.limits());
+        running(view);
         try (var _ = lifecycle.lock(project, view.sandbox().name())) {
             View current = session(project, view.session().id());
             running(current);
@@ -361,7 +418,7 @@ public final class Sandboxes {
 
     /** Changes the policy that it has, whose secrets the caller need not know. */
     public View editNetwork(Project project, String name, UnaryOperator<NetworkPolicy> edit) {
-        try (var _ = lifecycle.lock(project, name)) {
+        try (var _ = lifecycle.lockHere(project, name)) {
             return update(
                     project,
                     name,
@@ -406,7 +463,11 @@ public final class Sandboxes {
      */
     public View snapshot(View view, @Nullable Long lifetimeMillis) {
         Checks.lifetime("expiration", lifetimeMillis);
-        running(view);
+        // Between nodes a reply can be lost, and a repeat is given the same.
+        if (view.session().stopReason() != StopReason.SNAPSHOT
+                || (view.session().stoppedAt() != null && node.fleet().isAlone())) {
+            running(view);
+        }
         lifecycle.stopWithSnapshot(
                 view.session().id(), lifetimeMillis == null ? null : Duration.ofMillis(lifetimeMillis));
         View ended = session(view.sandbox().project(), view.session().id());
@@ -419,7 +480,7 @@ public final class Sandboxes {
 
     /** Returns the sandbox as it was last. */
     public View delete(Project project, String name, boolean withOrphanSnapshots) {
-        try (var _ = lifecycle.lock(project, name)) {
+        try (var _ = lifecycle.lockHere(project, name)) {
             View view = get(project, name);
             lifecycle.deletions().delete(view.sandbox());
             if (withOrphanSnapshots) {
@@ -431,14 +492,15 @@ public final class Sandboxes {
 
     /** For one that has no drive to write out. It is cut off at once, and its commands get a moment to end. */
     public View deleteSoon(Project project, String name) {
-        try (var _ = lifecycle.lock(project, name)) {
+        try (var _ = lifecycle.lockHere(project, name)) {
             lifecycle.deletions().deleteSoon(get(project, name).sandbox());
             return get(project, name);
         }
     }
 
     public Commands commands(View view) {
-        return new Commands(node, view, lifecycle.live(view.session().id()), () -> running(view));
+        return new Commands(
+                node, lifecycle.custody(), view, lifecycle.live(view.session().id()), () -> running(view));
     }
 
     public GuestFiles files(View view) {
@@ -447,15 +509,26 @@ public final class Sandboxes {
 
     /** That of the sandbox with the name, or of the last one that had it. */
     public AuditTrail audit(Project project, String name) throws IOException {
-        return node.trails()
-                .find(project, name)
+        return lifecycle
+                .custody()
+                .trail(project, name)
                 .orElseThrow(() -> new ApiException(
                         ErrorCode.NOT_FOUND, "this project has no sandbox named '" + name + "', nor its audit trail"));
     }
 
     /** It names no project: knowing the subdomain is what allows a visit. */
     public Optional<Preview> preview(String subdomain) {
-        return previews.find(subdomain);
+        node.fleet().requireLease();
+        Optional<Preview> own = previews.find(subdomain);
+        if (own.isEmpty() && !node.fleet().isAlone()) {
+            database.previews().nodeOf(subdomain).ifPresent(node.fleet()::requireNode);
+        }
+        return own;
+    }
+
+    /** @throws Elsewhere if another node runs the sandbox */
+    public void requireHere(Project project, String name) {
+        lifecycle.requireHere(project, name);
     }
 
     public IdentityTokens identities() {
@@ -464,6 +537,7 @@ public final class Sandboxes {
 
     /** Refuses new sessions, and either stops the others, saving the persistent ones, or leaves them to the next server. */
     public void shutDown(boolean keepRunning) {
+        node.fleet().beginDrain();
         sessions.refuseNew();
         workshop.close();
         pool.close();
@@ -472,8 +546,15 @@ public final class Sandboxes {
         }
     }
 
+    /** After {@link #shutDown} has stopped the sessions, and the last request has been answered. */
+    public void leaveFleet() {
+        if (membership != null) {
+            membership.leave();
+        }
+    }
+
     public boolean reachesDatabase() {
-        return database.isReachable();
+        return node.fleet().holdsLease() && database.isReachable();
     }
 
     public boolean isShuttingDown() {
@@ -500,6 +581,7 @@ public final class Sandboxes {
                     ErrorCode.SANDBOX_STOPPED,
                     "this session of sandbox '" + view.sandbox().name() + "' has stopped" + because(session));
         }
+        node.fleet().requireNode(session.node());
         if (session.status() == Status.PENDING) {
             throw new ApiException(ErrorCode.SANDBOX_UNREACHABLE, "the sandbox is still starting");
         }

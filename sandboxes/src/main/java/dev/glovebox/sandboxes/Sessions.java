@@ -66,6 +66,14 @@ final class Sessions {
     void reconfigure(Sandbox sandbox, LiveSession live) {
         networks.update(sandbox);
         previews.set(live, sandbox.settings().previews());
+        if (!node.fleet().isAlone()) {
+            sandbox.settings()
+                    .previews()
+                    .routes()
+                    .forEach(route -> node.database()
+                            .previews()
+                            .put(route.subdomain(), live.session().id()));
+        }
     }
 
     void beginStop(LiveSession live, @Nullable Notice notice) {

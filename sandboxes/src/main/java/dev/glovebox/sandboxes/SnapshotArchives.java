@@ -9,6 +9,7 @@ import dev.glovebox.machine.Image;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.store.Base;
 import dev.glovebox.store.Ids;
+import dev.glovebox.store.KeptDisk;
 import dev.glovebox.store.Profile;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.Snapshot;
@@ -71,8 +72,8 @@ public final class SnapshotArchives {
     public void export(Project project, String id, OutputStream out) throws IOException {
         Snapshot snapshot = snapshots.use(project, id);
         Base base = snapshot.base();
-        try {
-            Image image = node.machine().describeImage(base.imageId());
+        try (var _ = node.disks().fetch(id)) {
+            Image image = images.describe(base.imageId());
             Profile profile = base.profile() != null
                     ? base.profile()
                     : new Profile(
@@ -128,7 +129,7 @@ public final class SnapshotArchives {
                 Instant now = node.clock().instant();
                 String id = Ids.next("snap", now);
                 disks.adopt(
-                        id,
+                        new KeptDisk(id, project, base),
                         () -> node.machine().renameDisk(disk, id).orElseThrow(),
                         bytes -> node.database()
                                 .snapshots()

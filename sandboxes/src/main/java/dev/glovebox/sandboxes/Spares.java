@@ -56,7 +56,7 @@ final class Spares {
         Runnable cancel = node.timers().at(now.plus(Lifecycle.BOOT_DEADLINE), agent::close);
         DeadEnd link = null;
         booting.add(agent);
-        try {
+        try (var _ = node.disks().fetch(kind.diskId())) {
             node.machine()
                     .startIfRoom(new GuestSpec(
                             id,

@@ -14,7 +14,7 @@ import org.junit.jupiter.api.io.TempDir;
 class OutputStoreTest {
     @Test
     void aFileCutAtAnyByteContinuesAfterItsLastWholeFrame(@TempDir Path directory) throws IOException {
-        OutputStore store = new OutputStore(directory);
+        OutputStore store = new OutputStore(directory, _ -> {});
         byte[] frames = {1, 0, 0, 0, 2, 'h', 'i', 2, 0, 0, 0, 1, '!'};
         store.openForAppending("box", "cmd").close();
         for (int cut = 0; cut <= frames.length; cut++) {

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.util.RawValue;
 import dev.glovebox.sandboxes.ApiException;
+import dev.glovebox.sandboxes.fleet.Elsewhere;
 import dev.glovebox.store.StoreUnavailableException;
 import dev.glovebox.workers.Capability;
 import dev.glovebox.workers.Json;
@@ -84,7 +85,7 @@ record AgentTool(ObjectNode definition, Handler handler) {
     Reply call(ObjectNode arguments) throws IOException, InterruptedException {
         try {
             return handler.call(arguments);
-        } catch (ApiException | StoreUnavailableException cause) {
+        } catch (ApiException | StoreUnavailableException | Elsewhere cause) {
             ApiException e = Router.explained(cause);
             return Reply.error(Wire.object()
                     .put("code", Wire.label(e.code()))

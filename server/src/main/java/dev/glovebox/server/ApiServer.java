@@ -5,11 +5,14 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.glovebox.sandboxes.ErrorCode;
 import dev.glovebox.sandboxes.Sandboxes;
+import dev.glovebox.sandboxes.fleet.Fleet;
+import dev.glovebox.store.Stores;
 import dev.glovebox.workers.Workers;
 import io.javalin.Javalin;
 import io.javalin.compression.CompressionStrategy;
 import io.javalin.http.HandlerType;
 import java.io.IOException;
+import java.net.InetSocketAddress;
 import java.net.URI;
 import java.security.KeyStore;
 import java.time.Duration;
@@ -26,6 +29,7 @@ import org.eclipse.jetty.server.NetworkConnectionLimit;
 import org.eclipse.jetty.server.SecureRequestCustomizer;
 import org.eclipse.jetty.server.Server;
 import org.eclipse.jetty.server.ServerConnector;
+import org.eclipse.jetty.util.HostPort;
 import org.eclipse.jetty.util.ssl.SslContextFactory;
 import org.jspecify.annotations.Nullable;
 
@@ -47,12 +51,15 @@ public final class ApiServer {
     /** Call it only once sandboxes can be created: that is what /healthz tells by answering.
      *
      * @param console null for none
+     * @param peerAddress where other nodes reach this one; null unless it is a node
      */
     public static ApiServer start(
             String host,
             int port,
+            @Nullable InetSocketAddress peerAddress,
             @Nullable TlsIdentity tls,
             Site site,
+            Stores stores,
             Sandboxes sandboxes,
             Workers workers,
             Tokens tokens,
@@ -63,6 +70,9 @@ public final class ApiServer {
         Throttle throttle = new Throttle(clock);
         CompletableFuture<URI> listening = new CompletableFuture<>();
         PreviewAddresses previews = new PreviewAddresses(site, tokens, listening::join);
+        Fleet fleet = sandboxes.fleet();
+        Peers peers = new Peers(fleet, stores.key());
+        CompletableFuture<ServerConnector> forPeers = new CompletableFuture<>();
         Javalin javalin = Javalin.create(config -> {
             config.startup.showJavalinBanner = false;
             config.startup.showOldJavalinVersionWarning = false;
@@ -70,15 +80,28 @@ public final class ApiServer {
             config.concurrency.useVirtualThreads = true;
             config.http.compressionStrategy = CompressionStrategy.NONE;
             config.jetty.addConnector((server, http) -> connector(server, http, host, port, keys));
+            if (peerAddress != null) {
+                config.jetty.addConnector((server, http) -> {
+                    forPeers.complete(
+                            bind(peers.connector(server, http), peerAddress.getHostString(), peerAddress.getPort()));
+                    return forPeers.join();
+                });
+            }
             config.jetty.modifyServer(ApiServer::answerMalformedRequestsInJson);
             config.jetty.modifyServletContextHandler(
-                    handler -> handler.insertHandler(new PreviewHandler(sandboxes, previews)));
-            Router router = new Router(config.routes, tokens, throttle, sandboxes.quotas(), site.region());
-            Metrics metrics = new Metrics(sandboxes.meter(), sandboxes.pool());
+                    handler -> handler.insertHandler(new PreviewHandler(sandboxes, previews, tokens, peers)));
+            Router router = new Router(
+                    config.routes,
+                    tokens,
+                    new Dispatch(throttle, sandboxes, stores, peers, clock),
+                    fleet,
+                    site.region());
+            Metrics metrics = new Metrics(sandboxes.meter(), sandboxes.pool(), fleet);
             RequestLog.install(config, metrics, site.logsRequests());
             metrics.register(router);
             registerPublic(router, sandboxes);
             AccountRoutes.register(router);
+            NodeRoutes.register(router, fleet);
             new UsageRoutes(sandboxes.meter(), site.prices(), clock).register(router);
             new TerminalRoutes(sandboxes, tokens, throttle, previews).register(router, config);
             // Before the routes that take a name in the same place.
@@ -90,13 +113,13 @@ public final class ApiServer {
             new AuditRoutes(sandboxes).register(router);
             new CommandRoutes(sandboxes).register(router);
             new FileRoutes(sandboxes).register(router);
-            new WorkerRoutes(workers).register(router);
+            new WorkerRoutes(workers, sandboxes.placement()).register(router);
             new RunRoutes(workers.history()).register(router);
             new SecretRoutes(workers, previews::base).register(router);
             new SyncRoutes(workers).register(router);
             new ScheduleRoutes(workers).register(router);
             new WebhookRoutes(workers, previews::base, throttle, clock).register(router);
-            new ToolRoutes(workers, previews).register(router);
+            new ToolRoutes(workers, previews, fleet).register(router);
             if (console != null) {
                 new ConsoleRoutes(sandboxes, tokens, console, previews::base).register(router);
             }
@@ -112,6 +135,10 @@ public final class ApiServer {
                     .identities()
                     .issueAs(requireNonNullElse(
                             site.identityIssuer(), previews.base().toString()));
+            if (peerAddress != null) {
+                fleet.listenAt(HostPort.normalizeHost(peerAddress.getHostString()) + ":"
+                        + forPeers.join().getLocalPort());
+            }
             return new ApiServer(javalin, throttle);
         } catch (RuntimeException e) {
             Throwable cause = e;
@@ -119,8 +146,14 @@ public final class ApiServer {
                 cause = cause.getCause();
             }
             throw new IOException(
-                    "cannot listen on %s:%d: %s"
-                            .formatted(host, port, requireNonNullElse(cause.getMessage(), "no such address")),
+                    "cannot listen on %s:%d%s: %s"
+                            .formatted(
+                                    host,
+                                    port,
+                                    peerAddress == null
+                                            ? ""
+                                            : " and " + peerAddress.getHostString() + ":" + peerAddress.getPort(),
+                                    requireNonNullElse(cause.getMessage(), "no such address")),
                     e);
         }
     }
@@ -169,7 +202,7 @@ public final class ApiServer {
         // Browsers leave brackets unescaped, and web frameworks have them in their files' names.
         http.setUriCompliance(
                 http.getUriCompliance().with("previews", UriCompliance.Violation.ILLEGAL_PATH_CHARACTERS));
-        http.setMaxResponseHeaderSize(2 * PreviewExchange.MAX_HEAD_BYTES);
+        http.setMaxResponseHeaderSize(2 * Exchange.MAX_HEAD_BYTES);
         SslContextFactory.Server tls = null;
         if (keys != null) {
             tls = new SslContextFactory.Server();
@@ -180,7 +213,10 @@ public final class ApiServer {
         }
         HttpConnectionFactory plain = new HttpConnectionFactory(http);
         plain.setInputBufferSize(INPUT_BUFFER_BYTES);
-        ServerConnector connector = new ServerConnector(server, tls, plain);
+        return bind(new ServerConnector(server, tls, plain), host, port);
+    }
+
+    private static ServerConnector bind(ServerConnector connector, String host, int port) {
         connector.setHost(host);
         connector.setPort(port);
         connector.setIdleTimeout(IDLE_TIMEOUT.toMillis());

@@ -27,16 +27,20 @@ final class AuditRoutes {
                 HandlerType.GET,
                 "/v2/sandboxes/{name}/audit",
                 Scope.READ,
-                call -> send(call, sandboxes.audit(call.project(), call.path("name"))));
+                call -> send(call, () -> sandboxes.audit(call.project(), call.path("name"))));
     }
 
-    static void send(Call call, AuditTrail trail) throws IOException, InterruptedException {
+    interface Finding {
+        AuditTrail trail() throws IOException;
+    }
+
+    static void send(Call call, Finding finding) throws IOException, InterruptedException {
         String after = call.query("after").orElse("0");
         if (!after.matches("\\d{1,15}")) {
             throw ApiException.badRequest("after must be the seq of a record");
         }
         boolean follow = call.queryFlag("follow");
-        try (AuditReader reader = trail.read(Long.parseLong(after))) {
+        try (AuditReader reader = finding.trail().read(Long.parseLong(after))) {
             Writer out = new OutputStreamWriter(call.stream("application/x-ndjson"), UTF_8);
             for (Duration patience = Duration.ZERO; reader.copyTo(out, patience) && follow; patience = KEEP_ALIVE) {
                 // The blank line is how a reader that has gone is noticed.

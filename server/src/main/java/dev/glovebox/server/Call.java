@@ -19,6 +19,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.net.URLEncoder;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -39,12 +40,15 @@ final class Call {
 
     private final Context context;
     private final Token token;
+    private final List<String> passed;
     private byte @Nullable [] bodyBytes;
+    private boolean keyed;
     private BiConsumer<Integer, String> outcomeListener = (_, _) -> {};
 
     Call(Context context, Token token) {
         this.context = context;
         this.token = token;
+        this.passed = new ArrayList<>(Peers.passed(Peers.requestOf(context)));
         query("teamId").ifPresent(team -> requireOwn("team", team, project().team()));
         query("projectId").ifPresent(this::requireOwnProject);
         query("project").ifPresent(this::requireOwnProject);
@@ -124,7 +128,7 @@ final class Call {
     }
 
     Fields body() throws IOException {
-        Fields body = Fields.parse(bodyStream());
+        Fields body = Fields.parse(new ByteArrayInputStream(wholeBody()));
         body.text("projectId").ifPresent(this::requireOwnProject);
         return body;
     }
@@ -149,18 +153,45 @@ final class Call {
 
     /** All that makes it the same request as another. */
     String identity() {
-        try {
-            bodyBytes = bodyStream().readNBytes(Fields.MAX_BODY_BYTES + 1);
-        } catch (IOException e) {
-            throw new ApiException(ErrorCode.BAD_REQUEST, "the body ends too early", e);
-        }
+        keyed = true;
         return String.join(
                 "\n",
                 token.id(),
                 context.method().name(),
                 context.path(),
                 String.valueOf(context.queryString()),
-                new String(bodyBytes, ISO_8859_1));
+                new String(wholeBody(), ISO_8859_1));
+    }
+
+    /** It is kept, for another node that may have to answer. Of one that is too long, this has a byte more than the limit. */
+    byte[] wholeBody() {
+        try {
+            if (bodyBytes == null) {
+                bodyBytes = context.req().getInputStream().readNBytes(Fields.MAX_BODY_BYTES + 1);
+            }
+            return bodyBytes;
+        } catch (IOException e) {
+            throw new ApiException(ErrorCode.BAD_REQUEST, "the body ends too early", e);
+        }
+    }
+
+    /** For a request of which nothing has been read, or all that {@link #wholeBody} reads. */
+    Exchange.Body unreadBody() throws IOException {
+        return bodyBytes != null
+                ? new Exchange.Body(bodyStream(), bodyBytes.length, false)
+                : new Exchange.Body(
+                        bodyStream(),
+                        context.req().getContentLengthLong(),
+                        context.header("Transfer-Encoding") != null);
+    }
+
+    /** The nodes that it has come through, or could not reach. */
+    List<String> passed() {
+        return List.copyOf(passed);
+    }
+
+    void passOver(String node) {
+        passed.add(node);
     }
 
     /** The listener is called once at most. */
@@ -209,12 +240,13 @@ final class Call {
 
     /** Lets a servlet answer, with one attribute added to the request. */
     void handOver(HttpServlet servlet, String attribute, Object value) throws IOException {
-        if (bodyBytes != null) {
+        if (keyed) {
             throw Router.takesNoKey();
         }
         context.req().setAttribute(attribute, value);
         try {
-            servlet.service(context.req(), context.res());
+            servlet.service(
+                    bodyBytes == null ? context.req() : new ReadRequest(context.req(), bodyBytes), context.res());
         } catch (ServletException e) {
             throw new IOException(e);
         }

@@ -42,6 +42,21 @@ final class ComputerTools {
         return tools;
     }
 
+    /** If the request calls one of these tools and another node should answer, says so before MCP's own code has it. */
+    void locate() {
+        JsonNode called;
+        try {
+            called = Fields.JSON.readTree(call.wholeBody()).path("params");
+        } catch (IOException _) {
+            // That code has the words for it.
+            return;
+        }
+        JsonNode tool = called.path("name").asText().equals("call_tool") ? called.path("arguments") : called;
+        if (all().stream().anyMatch(own -> own.name().equals(tool.path("name").asText()))) {
+            computers.locate(call.project(), name(tool.path("arguments")), call.passed());
+        }
+    }
+
     private AgentTool.Reply bash(ObjectNode arguments) throws IOException, InterruptedException {
         Computers.Ran ran = computers.bash(
                 call.project(),
@@ -124,7 +139,7 @@ final class ComputerTools {
                 .toString());
     }
 
-    private static String name(ObjectNode arguments) {
+    private static String name(JsonNode arguments) {
         return arguments.path("computer").asText("default");
     }
 

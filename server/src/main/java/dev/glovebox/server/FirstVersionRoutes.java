@@ -61,8 +61,9 @@ final class FirstVersionRoutes {
 
     private void create(Call call) throws IOException {
         SandboxSettings usual = sandboxes.defaults(call.project());
-        Sandboxes.View view = sandboxes.create(
-                call.project(),
+        Sandboxes.View view = SandboxRoutes.create(
+                sandboxes,
+                call,
                 SandboxFields.create(
                         call.body(),
                         ImageName.RUNTIME_NODE_24,

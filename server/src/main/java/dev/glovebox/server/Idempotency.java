@@ -3,6 +3,8 @@ package dev.glovebox.server;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
 import dev.glovebox.sandboxes.SandboxLocks;
+import dev.glovebox.sandboxes.fleet.Elsewhere;
+import dev.glovebox.sandboxes.fleet.Fleet;
 import dev.glovebox.store.Database;
 import dev.glovebox.store.IdempotencyTable;
 import dev.glovebox.store.MasterKey;
@@ -28,9 +30,10 @@ final class Idempotency {
     private final IdempotencyTable table;
     private final MasterKey masterKey;
     private final InstantSource clock;
-    private final SandboxLocks locks = new SandboxLocks();
+    private final SandboxLocks locks;
 
-    Idempotency(Database database, MasterKey masterKey, InstantSource clock) {
+    Idempotency(Database database, MasterKey masterKey, Fleet fleet, InstantSource clock) {
+        this.locks = new SandboxLocks(fleet, "request");
         this.table = database.idempotencyKeys();
         this.masterKey = masterKey;
         this.clock = clock;
@@ -70,6 +73,10 @@ final class Idempotency {
                     table.release(project, key);
                 }
                 throw refusal;
+            } catch (Elsewhere untouched) {
+                call.onOutcome((_, _) -> {});
+                table.release(project, key);
+                throw untouched;
             }
         } finally {
             held.forEach(SandboxLocks.Held::close);

@@ -2,6 +2,8 @@ package dev.glovebox.server;
 
 import dev.glovebox.sandboxes.Meter;
 import dev.glovebox.sandboxes.Pool;
+import dev.glovebox.sandboxes.fleet.Fleet;
+import dev.glovebox.store.NodeTable;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.Usage;
 import io.javalin.http.HandlerType;
@@ -38,6 +40,7 @@ final class Metrics {
 
     private final Meter meter;
     private final Pool pool;
+    private final Fleet fleet;
     private final Histogram requests = Histogram.builder()
             .name("glovebox_http_request_duration_seconds")
             .help("Requests to the API.")
@@ -46,7 +49,8 @@ final class Metrics {
             .withoutExemplars()
             .build();
 
-    Metrics(Meter meter, Pool pool) {
+    Metrics(Meter meter, Pool pool, Fleet fleet) {
+        this.fleet = fleet;
         this.pool = pool;
         this.meter = meter;
     }
@@ -88,6 +92,7 @@ final class Metrics {
             Runtime runtime = Runtime.getRuntime();
             all.add(requests.collect());
             all.addAll(describe(pool.figures()));
+            all.addAll(fleet.isAlone() ? List.of() : describe(fleet.offer()));
             all.add(gauge(
                     "heap_bytes",
                     "The server's heap.",
@@ -119,6 +124,16 @@ final class Metrics {
                                 figures.ready(),
                                 Labels.of("state", "missing"),
                                 figures.missing())));
+    }
+
+    private static List<MetricSnapshot> describe(NodeTable.Offer offer) {
+        return List.of(
+                gauge("node_sandboxes", "Sessions on this node.", Map.of(Labels.EMPTY, offer.guests())),
+                gauge("node_room", "About how many more this node would admit.", Map.of(Labels.EMPTY, offer.room())),
+                gauge(
+                        "node_utilization",
+                        "Its sessions, as a share of those and its room.",
+                        Map.of(Labels.EMPTY, offer.utilization())));
     }
 
     private static MetricSnapshot gauge(String name, String help, Map<Labels, ? extends Number> values) {

@@ -8,6 +8,7 @@ import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
 import dev.glovebox.sandboxes.Preview;
 import dev.glovebox.sandboxes.Sandboxes;
+import dev.glovebox.sandboxes.fleet.Elsewhere;
 import dev.glovebox.store.StoreUnavailableException;
 import java.io.IOException;
 import java.security.MessageDigest;
@@ -23,7 +24,7 @@ import org.eclipse.jetty.server.Response;
 import org.eclipse.jetty.util.Callback;
 import org.jspecify.annotations.Nullable;
 
-/** Takes each request for a preview's host name before the API can see it, and lets it in or not. */
+/** Takes each request for a preview's host name before the API can see it, and lets it in or not. It also passes on the previews and terminals of other nodes' sandboxes. */
 final class PreviewHandler extends Handler.Wrapper {
     static final String TOKEN_PARAMETER = "glovebox_token";
     private static final String TOKEN_HEADER = "X-Glovebox-Token";
@@ -32,8 +33,12 @@ final class PreviewHandler extends Handler.Wrapper {
 
     private final Sandboxes sandboxes;
     private final PreviewAddresses addresses;
+    private final Tokens tokens;
+    private final Peers peers;
 
-    PreviewHandler(Sandboxes sandboxes, PreviewAddresses addresses) {
+    PreviewHandler(Sandboxes sandboxes, PreviewAddresses addresses, Tokens tokens, Peers peers) {
+        this.tokens = tokens;
+        this.peers = peers;
         this.sandboxes = sandboxes;
         this.addresses = addresses;
     }
@@ -42,18 +47,48 @@ final class PreviewHandler extends Handler.Wrapper {
     public boolean handle(Request request, Response response, Callback callback) throws Exception {
         Optional<String> subdomain =
                 addresses.subdomainOf(String.valueOf(request.getHttpURI().getHost()));
-        if (subdomain.isEmpty()) {
+        Optional<Elsewhere> terminal = subdomain.isEmpty() ? ownerOfTerminal(request) : Optional.empty();
+        if (subdomain.isEmpty() && terminal.isEmpty()) {
             return super.handle(request, response, callback);
         }
         Thread.ofVirtual().start(() -> {
             try {
-                serve(subdomain.get(), request, response);
+                if (terminal.isPresent()) {
+                    peers.forward(request, response, terminal.get());
+                } else {
+                    serveAnywhere(subdomain.orElseThrow(), request, response);
+                }
                 callback.succeeded();
             } catch (IOException | RuntimeException e) {
                 fail(response, callback, e);
             }
         });
         return true;
+    }
+
+    private Optional<Elsewhere> ownerOfTerminal(Request request) {
+        try {
+            if (!sandboxes.fleet().isAlone()
+                    && TerminalRoutes.SOCKET.equals(request.getHttpURI().getPath())) {
+                Tokens.Ticket ticket = tokens.redeem(requireNonNullElse(
+                        Request.extractQueryParameters(request).getValue("token"), ""));
+                sandboxes
+                        .commands(sandboxes.session(ticket.project(), ticket.sessionId()))
+                        .requireRunning();
+            }
+        } catch (Elsewhere owner) {
+            return Optional.of(owner);
+        } catch (ApiException | StoreUnavailableException _) { // The route says why, in its own way.
+        }
+        return Optional.empty();
+    }
+
+    private void serveAnywhere(String subdomain, Request request, Response response) throws IOException {
+        try {
+            serve(subdomain, request, response);
+        } catch (Elsewhere owner) {
+            peers.forward(request, response, owner);
+        }
     }
 
     private void serve(String subdomain, Request request, Response response) throws IOException {
@@ -64,7 +99,7 @@ final class PreviewHandler extends Handler.Wrapper {
         String path = requireNonNullElse(request.getHttpURI().getPath(), "/");
         String query = request.getHttpURI().getQuery();
         String summary = request.getMethod() + " " + path;
-        HttpFields.Mutable headers = HttpFields.build(request.getHeaders());
+        HttpFields.Mutable headers = Peers.headersOf(request);
         boolean tls = addresses.base().getScheme().equals("https")
                 || request.getHttpURI().getHost().endsWith(PreviewAddresses.VERCEL_DOMAIN);
         if (addresses.needsToken(preview.needsToken())) {
@@ -109,9 +144,13 @@ final class PreviewHandler extends Handler.Wrapper {
         }
         headers.put(HttpHeader.X_FORWARDED_PROTO, tls ? "https" : "http")
                 .put(HttpHeader.X_FORWARDED_HOST, request.getHttpURI().getAuthority())
-                .put(HttpHeader.X_FORWARDED_FOR, Request.getRemoteAddr(request));
-        new PreviewExchange(preview, preview.connect(summary), request, response)
-                .run(path + (query == null ? "" : "?" + query), headers);
+                .put(HttpHeader.X_FORWARDED_FOR, Peers.client(request));
+        Exchange.pass(
+                Upstream.toGuest(preview, preview.connect(summary)),
+                request,
+                response,
+                path + (query == null ? "" : "?" + query),
+                headers);
     }
 
     private static boolean has(Pattern place, String text, String token) {
@@ -138,7 +177,8 @@ final class PreviewHandler extends Handler.Wrapper {
         response.reset();
         response.setStatus(
                 switch (failure.code()) {
-                    case NOT_FOUND, UNAUTHORIZED, RATE_LIMITED, STORE_UNAVAILABLE -> Router.status(failure.code());
+                    case NOT_FOUND, UNAUTHORIZED, RATE_LIMITED, STORE_UNAVAILABLE, NODE_UNAVAILABLE ->
+                        Router.status(failure.code());
                     default -> HttpStatus.BAD_GATEWAY_502;
                 });
         response.getHeaders()

@@ -36,7 +36,7 @@ final class RequestLog {
                         .addKeyValue("route", route)
                         .addKeyValue("status", context.statusCode())
                         .addKeyValue("millis", Math.round(millis))
-                        .addKeyValue("client", context.ip());
+                        .addKeyValue("client", Peers.client(Peers.requestOf(context)));
                 // Any other's path may be a secret.
                 if (token != null) {
                     line = line.addKeyValue("path", context.path())

@@ -7,11 +7,9 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
-import dev.glovebox.sandboxes.Quotas;
-import dev.glovebox.sandboxes.audit.AuditTrail;
+import dev.glovebox.sandboxes.fleet.Elsewhere;
+import dev.glovebox.sandboxes.fleet.Fleet;
 import dev.glovebox.store.KeyTooLongException;
-import dev.glovebox.store.Plan;
-import dev.glovebox.store.Project;
 import dev.glovebox.store.StoreUnavailableException;
 import dev.glovebox.store.Token;
 import io.javalin.config.RoutesConfig;
@@ -33,7 +31,7 @@ import org.slf4j.LoggerFactory;
 /** Registers the API's routes. None skips the token, the scope or the throttle, but those that are added as open. */
 final class Router {
     private static final Logger LOG = LoggerFactory.getLogger(Router.class);
-    private static final Project OPERATOR = new Project("", "operator");
+
     private static final String BEARER = "Bearer ";
     private static final int MAX_MESSAGE_CHARACTERS = 5000;
 
@@ -48,19 +46,21 @@ final class Router {
     record Route(HandlerType method, String path, String describedAs, Set<Scope> scopes) {}
 
     private final List<Route> added = new ArrayList<>();
-    private final Quotas quotas;
+    private final Dispatch dispatch;
+    private final Fleet fleet;
     private final String region;
     private final RoutesConfig routes;
     private final Tokens tokens;
-    private final Throttle throttle;
+
     private volatile boolean admitsConsole;
 
-    Router(RoutesConfig routes, Tokens tokens, Throttle throttle, Quotas quotas, String region) {
-        this.quotas = quotas;
+    Router(RoutesConfig routes, Tokens tokens, Dispatch dispatch, Fleet fleet, String region) {
+        this.dispatch = dispatch;
+        this.fleet = fleet;
         this.region = region;
         this.routes = routes;
         this.tokens = tokens;
-        this.throttle = throttle;
+
         routes.exception(
                 HttpResponseException.class,
                 (e, context) -> fail(
@@ -155,29 +155,13 @@ final class Router {
             boolean holdsBody,
             Handler handler) {
         try {
+            fleet.requireLease();
             Token token = identifying.apply(context);
             RequestLog.authenticated(context, token);
             Call call = new Call(context, token);
             call.requireAny(scopes);
-            String key = context.method().equals(HandlerType.GET) ? null : context.header("Idempotency-Key");
-            if (key != null && !holdsBody) {
-                throw takesNoKey();
-            }
-            // The operator must be able to revoke the token that has used up a project's rate.
-            boolean operator = ConsolePasses.isOperator(token.id());
-            try (var _ = throttle.admit(
-                    operator ? OPERATOR : call.project(),
-                    holdsBody ? bodyBytes(context) : 0,
-                    operator ? Plan.NONE : quotas.plan(call.project()))) {
-                return ScopedValue.where(AuditTrail.CALLER, token.id()).call(() -> {
-                    if (key == null) {
-                        handler.handle(call);
-                    } else {
-                        tokens.idempotency().handle(call, key, handler);
-                    }
-                    return true;
-                });
-            }
+            dispatch.run(context, call, holdsBody, handler);
+            return true;
         } catch (Exception e) {
             fail(context, e);
             return false;
@@ -233,7 +217,7 @@ final class Router {
                         Long.toString(failure.retryAfter().orElse(Duration.ZERO).toSeconds() + 1));
             // Clients wait and retry only if it is 20 or less, and a full host should be reported at once.
             case HOST_FULL -> context.header("Retry-After", "30");
-            case STORE_UNAVAILABLE -> context.header("Retry-After", "2");
+            case STORE_UNAVAILABLE, NODE_UNAVAILABLE -> context.header("Retry-After", "2");
             default -> {}
         }
         context.res().resetBuffer();
@@ -252,6 +236,10 @@ final class Router {
         if (outage.isPresent()) {
             return new ApiException(
                     ErrorCode.STORE_UNAVAILABLE, String.valueOf(outage.get().getMessage()));
+        }
+        if (cause instanceof Elsewhere) {
+            return new ApiException(
+                    ErrorCode.NODE_UNAVAILABLE, "the sandbox has just moved to another node; try again");
         }
         if (cause instanceof KeyTooLongException) {
             return ApiException.badRequest(String.valueOf(cause.getMessage()));
@@ -300,7 +288,7 @@ final class Router {
                     LIMIT_REACHED -> 422;
             case RATE_LIMITED, HOST_FULL -> 429;
             case INTERNAL_ERROR -> 500;
-            case SHUTTING_DOWN, STORE_UNAVAILABLE -> 503;
+            case SHUTTING_DOWN, STORE_UNAVAILABLE, NODE_UNAVAILABLE -> 503;
         };
     }
 }

@@ -35,7 +35,7 @@ final class RunRoutes {
                 logs.transferTo(call.stream("text/plain; charset=utf-8"));
             }
         });
-        router.add(GET, RUN + "/audit", Scope.READ, call -> AuditRoutes.send(call, history.audit(run(call))));
+        router.add(GET, RUN + "/audit", Scope.READ, call -> AuditRoutes.send(call, () -> history.audit(run(call))));
     }
 
     private Run run(Call call) {

@@ -8,7 +8,10 @@ import static io.javalin.http.HandlerType.POST;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.glovebox.machine.ImageName;
 import dev.glovebox.sandboxes.ApiException;
+import dev.glovebox.sandboxes.NewSandbox;
 import dev.glovebox.sandboxes.Sandboxes;
+import dev.glovebox.sandboxes.fleet.Placement;
+import dev.glovebox.store.Sandbox;
 import dev.glovebox.store.SandboxTable;
 import dev.glovebox.store.Status;
 import java.io.IOException;
@@ -16,6 +19,7 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 
 /** Sandboxes and their sessions. */
 final class SandboxRoutes {
@@ -86,17 +90,29 @@ final class SandboxRoutes {
         return sandboxes.session(call.project(), call.path("session"));
     }
 
+    static Sandboxes.View create(Sandboxes sandboxes, Call call, NewSandbox request) {
+        return sandboxes
+                .placement()
+                .place(
+                        call.passed(),
+                        new Placement.Needs(
+                                call.project(),
+                                request.snapshotId(),
+                                request.settings().storage().mounts()),
+                        () -> sandboxes.create(call.project(), request));
+    }
+
     private void create(Call call, ImageName defaultImage) throws IOException {
         Fields body = call.body();
-        call.reply(sandboxAndSession(sandboxes.create(
-                call.project(), SandboxFields.create(body, defaultImage, sandboxes.defaults(call.project())))));
+        call.reply(sandboxAndSession(
+                create(sandboxes, call, SandboxFields.create(body, defaultImage, sandboxes.defaults(call.project())))));
     }
 
     private void fork(Call call) throws IOException {
         Fields body = call.body();
         Sandboxes.View source = sandboxes.settled(call.project(), call.path("name"));
         if (!body.flag("live").orElse(false)) {
-            call.reply(sandboxAndSession(sandboxes.create(call.project(), SandboxFields.fork(body, source))));
+            call.reply(sandboxAndSession(create(sandboxes, call, SandboxFields.fork(body, source))));
             return;
         }
         List<ObjectNode> forks = sandboxes.forkLive(source, SandboxFields.liveForks(body, source)).stream()
@@ -117,7 +133,20 @@ final class SandboxRoutes {
     private void get(Call call) {
         Sandboxes.Resumed found = new Sandboxes.Resumed(sandboxes.get(call.project(), call.path("name")), false);
         if (call.queryFlag("resume")) {
-            found = sandboxes.resume(call.project(), call.path("name"), () -> call.require(Scope.MANAGE));
+            Sandbox sandbox = found.view().sandbox();
+            Supplier<Sandboxes.Resumed> resuming =
+                    () -> sandboxes.resume(call.project(), sandbox.name(), () -> call.require(Scope.MANAGE));
+            found = found.view().session().stoppedAt() == null
+                    ? resuming.get()
+                    : sandboxes
+                            .placement()
+                            .place(
+                                    call.passed(),
+                                    new Placement.Needs(
+                                            call.project(),
+                                            sandbox.currentSnapshotId(),
+                                            sandbox.settings().storage().mounts()),
+                                    resuming);
         }
         call.reply(sandboxAndSession(found.view()).put("resumed", found.booted()));
     }

@@ -12,7 +12,7 @@ import org.eclipse.jetty.websocket.core.server.WebSocketServerComponents;
 
 /** Interactive sessions. A token buys a ticket, which opens WebSockets to one session for two minutes. */
 final class TerminalRoutes {
-    private static final String SOCKET = "/v1/terminal";
+    static final String SOCKET = "/v1/terminal";
     private static final String PEER = "glovebox.terminal";
 
     private final Sandboxes sandboxes;

@@ -10,6 +10,8 @@ import dev.glovebox.sandboxes.Sandboxes;
 import dev.glovebox.sandboxes.Terminal;
 import dev.glovebox.sandboxes.TextDecoder;
 import dev.glovebox.sandboxes.audit.AuditTrail;
+import dev.glovebox.sandboxes.fleet.Elsewhere;
+import dev.glovebox.store.StoreUnavailableException;
 import io.javalin.websocket.WsContext;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -137,8 +139,8 @@ final class TerminalSocket {
     private void attempt(Step step) {
         try {
             step.run();
-        } catch (ApiException e) {
-            fail(e);
+        } catch (ApiException | StoreUnavailableException | Elsewhere e) {
+            fail(Router.explained(e));
         } catch (IOException _) {
             // The program has ended, which its follower reports.
         }

@@ -49,13 +49,7 @@ final class Throttle {
         }
         long allowed = Math.min(REQUESTS_PER_MINUTE, plan.limit(Plan.Limit.REQUESTS_PER_MINUTE));
         if (usage.requests >= allowed) {
-            throw new ApiException(
-                    ErrorCode.RATE_LIMITED,
-                    "this project may make at most " + allowed + " requests a minute"
-                            + (allowed < REQUESTS_PER_MINUTE
-                                    ? " (requests-per-minute in its plan, " + plan.name() + ")"
-                                    : ""),
-                    Duration.ofMillis(60_000 - clock.millis() % 60_000));
+            throw tooMany(allowed, plan, clock.millis());
         }
         // Webhooks' senders need no token, and get less.
         long most = project.isAnnex() ? BYTES_IN_PROGRESS / 4 : BYTES_IN_PROGRESS;
@@ -68,6 +62,16 @@ final class Throttle {
         usage.requests++;
         usage.bytes += cost;
         return () -> release(usage, cost);
+    }
+
+    static ApiException tooMany(long allowed, Plan plan, long nowMillis) {
+        return new ApiException(
+                ErrorCode.RATE_LIMITED,
+                "this project may make at most " + allowed + " requests a minute"
+                        + (allowed < REQUESTS_PER_MINUTE
+                                ? " (requests-per-minute in its plan, " + plan.name() + ")"
+                                : ""),
+                Duration.ofMillis(60_000 - nowMillis % 60_000));
     }
 
     /** The most that a request can hold: its buffers, a few copies of its body, and the objects for that body's tokens. */

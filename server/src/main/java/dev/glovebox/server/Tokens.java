@@ -46,7 +46,7 @@ public final class Tokens {
     record Ticket(Project project, String tokenId, String sessionId) {}
 
     private final @Nullable Oidc oidc;
-    private final Idempotency idempotency;
+
     private final ConsolePasses console;
     private final TokenTable table;
     private final InstantSource clock;
@@ -63,7 +63,7 @@ public final class Tokens {
         this.clock = clock;
         this.masterKey = masterKey;
         this.key = masterKey.derive("tokens v1");
-        this.idempotency = new Idempotency(database, masterKey, clock);
+
         this.console = new ConsolePasses(database, masterKey, this::verify, clock);
     }
 
@@ -112,10 +112,6 @@ public final class Tokens {
 
     Secret forPreview(String subdomain) {
         return new Secret(HexFormat.of().formatHex(masterKey.derive("preview v1 " + subdomain)));
-    }
-
-    Idempotency idempotency() {
-        return idempotency;
     }
 
     /** @param name what the caller knows it as */

@@ -7,6 +7,7 @@ import static io.javalin.http.HandlerType.POST;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
+import dev.glovebox.sandboxes.fleet.Fleet;
 import dev.glovebox.workers.Workers;
 import java.io.IOException;
 import java.util.EnumSet;
@@ -19,9 +20,11 @@ final class ToolRoutes {
     private static final Set<Scope> OF_AGENTS = EnumSet.of(Scope.CALL, Scope.EXEC);
 
     private final Workers workers;
+    private final Fleet fleet;
     private final PreviewAddresses previews;
 
-    ToolRoutes(Workers workers, PreviewAddresses previews) {
+    ToolRoutes(Workers workers, PreviewAddresses previews, Fleet fleet) {
+        this.fleet = fleet;
         this.workers = workers;
         this.previews = previews;
     }
@@ -60,6 +63,9 @@ final class ToolRoutes {
             throw ApiException.badRequest("disclosure must be full or progressive");
         }
         String only = call.query("worker").orElse(null);
+        if (only == null && !fleet.isAlone()) {
+            new ComputerTools(workers.computers(), previews, call).locate();
+        }
         try (WorkerTools tools = new WorkerTools(workers, call, only)) {
             Mcp.serve(
                     call,

@@ -9,6 +9,7 @@ import static java.util.Objects.requireNonNullElse;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.glovebox.gateway.policy.NetworkPolicy;
 import dev.glovebox.sandboxes.ApiException;
+import dev.glovebox.sandboxes.fleet.Placement;
 import dev.glovebox.store.Worker;
 import dev.glovebox.workers.Capability;
 import dev.glovebox.workers.Deployment;
@@ -30,8 +31,10 @@ final class WorkerRoutes {
 
     private final Workers workers;
     private final Registry registry;
+    private final Placement placement;
 
-    WorkerRoutes(Workers workers) {
+    WorkerRoutes(Workers workers, Placement placement) {
+        this.placement = placement;
         this.workers = workers;
         this.registry = workers.registry();
     }
@@ -152,6 +155,10 @@ final class WorkerRoutes {
         if (capability instanceof Capability.Sync || capability instanceof Capability.Webhook) {
             call.refuseEndUser();
         }
+        var _ = placement.place(
+                call.passed(),
+                new Placement.Needs(call.project(), deployment.version().snapshotId(), List.of()),
+                () -> true);
         RunReply reply = new RunReply(call);
         reply.finish(workers.runs()
                 .call(

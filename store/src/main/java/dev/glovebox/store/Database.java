@@ -76,6 +76,22 @@ public final class Database implements AutoCloseable {
         return new SpareTable(this);
     }
 
+    public NodeTable nodes() {
+        return new NodeTable(this);
+    }
+
+    public ClaimTable claims() {
+        return new ClaimTable(this);
+    }
+
+    public RequestCountTable requestCounts() {
+        return new RequestCountTable(this);
+    }
+
+    public PreviewTable previews() {
+        return new PreviewTable(this);
+    }
+
     public SealedTable sealed() {
         return new SealedTable(this);
     }

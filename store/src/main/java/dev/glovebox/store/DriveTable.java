@@ -78,11 +78,12 @@ public final class DriveTable {
                 id);
     }
 
-    public boolean anyWrittenBy(String sessionId) {
-        return database.query(handle -> handle.select("SELECT 1 FROM drives WHERE session_id = ? LIMIT 1", sessionId)
-                .mapTo(Integer.class)
-                .findOne()
-                .isPresent());
+    public List<String> writtenBy(String sessionId) {
+        return database.select((row, _) -> row.getString(1), "SELECT id FROM drives WHERE session_id = ?", sessionId);
+    }
+
+    public void setBytes(String id, long bytes) {
+        database.execute("UPDATE drives SET bytes = ? WHERE id = ?", bytes, id);
     }
 
     public void detachAll(String sessionId, Instant now) {

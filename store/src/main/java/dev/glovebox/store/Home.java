@@ -3,14 +3,14 @@ package dev.glovebox.store;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Optional;
 
 /**
  * Ties a PostgreSQL database to the data directory that has its disks. A server with another directory would take every
- * sandbox for lost, and record that.
- */
+ * sandbox for lost, and record that. A fleet's database has no such directory, once all that was there is in the bucket. */
 final class Home {
     private static final String NAME = "data directory";
+
+    private static final String FLEET = " fleet";
 
     private final Database database;
     private final MasterKey key;
@@ -31,14 +31,31 @@ final class Home {
     }
 
     boolean isHere() {
-        return database.sealed()
-                .serverKey(NAME)
-                .flatMap(stored -> key.open(NAME, stored))
-                .equals(Optional.of(id));
+        return claimant().startsWith(id);
+    }
+
+    boolean isFleet() {
+        return claimant().endsWith(FLEET);
+    }
+
+    /** Does nothing if a server has. */
+    void claimForFleet() {
+        database.sealed().setServerKeyIfAbsent(NAME, key.seal(NAME, FLEET));
+    }
+
+    void openToFleet() {
+        database.sealed().setServerKey(NAME, key.seal(NAME, id + FLEET));
     }
 
     /** Does nothing if another has. */
     void claim() {
         database.sealed().setServerKeyIfAbsent(NAME, key.seal(NAME, id));
+    }
+
+    private String claimant() {
+        return database.sealed()
+                .serverKey(NAME)
+                .flatMap(stored -> key.open(NAME, stored))
+                .orElse("");
     }
 }

@@ -10,16 +10,15 @@ public final class LooseDiskTable {
         this.database = database;
     }
 
-    public void add(String id) {
-        database.execute("INSERT INTO loose_disks (id) VALUES (?) ON CONFLICT DO NOTHING", id);
+    public void add(String id, String node) {
+        database.execute("INSERT INTO loose_disks (id, node) VALUES (?, ?) ON CONFLICT DO NOTHING", id, node);
     }
 
     public void remove(String id) {
         database.execute("DELETE FROM loose_disks WHERE id = ?", id);
     }
 
-    public List<String> all() {
-        return database.query(handle ->
-                handle.select("SELECT id FROM loose_disks").mapTo(String.class).list());
+    public List<String> of(String node) {
+        return database.select((row, _) -> row.getString(1), "SELECT id FROM loose_disks WHERE node = ?", node);
     }
 }

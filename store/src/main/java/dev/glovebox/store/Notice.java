@@ -15,6 +15,7 @@ public record Notice(@Nullable Limit limit, String message) {
         HOST_DISK,
         OUTPUT,
         COMMAND_TIMEOUT,
-        SESSION_TIMEOUT
+        SESSION_TIMEOUT,
+        NODE_LOST
     }
 }

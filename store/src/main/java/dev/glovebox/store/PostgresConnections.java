@@ -2,6 +2,7 @@ package dev.glovebox.store;
 
 import java.io.IOException;
 import java.sql.Connection;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import org.jspecify.annotations.Nullable;
@@ -18,10 +19,21 @@ final class PostgresConnections {
             SET idle_in_transaction_session_timeout = '60s'; SET lock_timeout = '30s';
             SET default_transaction_isolation = 'read committed'""";
 
+    /** The first key of the lock that each connection of a node shares. The second is its epoch. */
+    private static final int EPOCHS = 1195524697;
+
+    private static final String OF_EPOCH =
+            " FROM pg_locks WHERE locktype = 'advisory' AND mode = 'ShareLock' AND objsubid = 2 AND classid = %d AND objid = %d AND database = (SELECT oid FROM pg_database WHERE datname = current_database())";
+
     private PostgresConnections() {}
 
     static PGSimpleDataSource source(PostgresAddress address, String application) {
-        PGSimpleDataSource source = new Source();
+        return source(address, application, null);
+    }
+
+    /** @param epoch of the {@link Lease} without which no connection opens */
+    static PGSimpleDataSource source(PostgresAddress address, String application, @Nullable Integer epoch) {
+        PGSimpleDataSource source = new Source(epoch);
         source.setServerNames(new String[] {address.host()});
         source.setPortNumbers(new int[] {address.port()});
         source.setDatabaseName(address.database());
@@ -39,16 +51,46 @@ final class PostgresConnections {
         return source;
     }
 
+    static boolean anyOf(Connection connection, int epoch) throws SQLException {
+        return hasRow(connection, "SELECT 1" + OF_EPOCH.formatted(EPOCHS, epoch));
+    }
+
+    /** For an epoch that no lease has any more. Getting their lock proves that its connections have gone. */
+    static void endAll(Connection connection, int epoch) throws SQLException {
+        hasRow(connection, "SELECT pg_terminate_backend(pid)" + OF_EPOCH.formatted(EPOCHS, epoch));
+        hasRow(connection, "SELECT pg_advisory_xact_lock(%d, %d)".formatted(EPOCHS, epoch));
+    }
+
     static IOException cannotConnect(PostgresAddress address, SQLException cause) {
         return new IOException("cannot connect to %s: %s".formatted(address, cause.getMessage()), cause);
     }
 
+    private static boolean hasRow(Connection connection, String sql) throws SQLException {
+        try (Statement statement = connection.createStatement();
+                ResultSet rows = statement.executeQuery(sql)) {
+            return rows.next();
+        }
+    }
+
     private static final class Source extends PGSimpleDataSource {
+        private final @Nullable Integer epoch;
+
+        Source(@Nullable Integer epoch) {
+            this.epoch = epoch;
+        }
+
         @Override
         public Connection getConnection(@Nullable String user, @Nullable String password) throws SQLException {
             Connection connection = super.getConnection(user, password);
             try (Statement statement = connection.createStatement()) {
                 statement.execute(SESSION);
+                if (epoch != null) {
+                    // In this order, so that whoever marks the lease as lost either finds the lock or is seen here.
+                    statement.execute("SELECT pg_advisory_lock_shared(%d, %d)".formatted(EPOCHS, epoch));
+                    if (!hasRow(connection, "SELECT 1 FROM nodes WHERE NOT lost AND epoch = " + epoch)) {
+                        throw new SQLException("this node has lost its lease", "08004");
+                    }
+                }
                 return connection;
             } catch (SQLException e) {
                 connection.close();

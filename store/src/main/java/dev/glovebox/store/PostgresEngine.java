@@ -40,11 +40,11 @@ final class PostgresEngine implements Engine {
     private static final Pattern PASSING = Pattern.compile("(08|53|57|58|40)...|55P03|25P03|25006");
 
     /** One thread's use of one connection. */
-    private record Lease(Handle handle, NavigableSet<Lock> held, List<Runnable> afterCommit) {}
+    private record Loan(Handle handle, NavigableSet<Lock> held, List<Runnable> afterCommit) {}
 
     private final HikariDataSource pool;
     private final Jdbi jdbi = Jdbi.create(this::connect);
-    private final ScopedValue<Lease> lease = ScopedValue.newInstance();
+    private final ScopedValue<Loan> loan = ScopedValue.newInstance();
     private final AtomicBoolean failing = new AtomicBoolean();
 
     private PostgresEngine(DataSource source) {
@@ -77,6 +77,11 @@ final class PostgresEngine implements Engine {
         return new PostgresEngine(source);
     }
 
+    /** For a database that has been opened already. */
+    static Engine fencedBy(Lease lease, PostgresAddress address) {
+        return new PostgresEngine(PostgresConnections.source(address, "glovebox " + lease.node(), lease.epoch()));
+    }
+
     @Override
     public Dialect dialect() {
         return Dialect.POSTGRESQL;
@@ -84,9 +89,9 @@ final class PostgresEngine implements Engine {
 
     @Override
     public <T> T query(Function<Handle, T> query) {
-        if (lease.isBound()) {
+        if (loan.isBound()) {
             try {
-                return query.apply(lease.get().handle());
+                return query.apply(loan.get().handle());
             } catch (RuntimeException e) {
                 throw explained(e);
             }
@@ -94,7 +99,7 @@ final class PostgresEngine implements Engine {
         List<Runnable> afterCommit = new ArrayList<>();
         T result;
         try (Handle handle = jdbi.open()) {
-            result = ScopedValue.where(lease, new Lease(handle, new TreeSet<>(), afterCommit))
+            result = ScopedValue.where(loan, new Loan(handle, new TreeSet<>(), afterCommit))
                     .call(() -> query.apply(handle));
         } catch (RuntimeException e) {
             throw explained(e);
@@ -139,8 +144,8 @@ final class PostgresEngine implements Engine {
 
     @Override
     public void afterCommit(Runnable action) {
-        if (lease.isBound()) {
-            lease.get().afterCommit().add(action);
+        if (loan.isBound()) {
+            loan.get().afterCommit().add(action);
         } else {
             action.run();
         }
@@ -152,7 +157,7 @@ final class PostgresEngine implements Engine {
     }
 
     private void take(Lock lock) {
-        NavigableSet<Lock> held = lease.get().held();
+        NavigableSet<Lock> held = loan.get().held();
         Lock later = held.higher(lock);
         if (later != null && !held.contains(lock)) {
             throw new IllegalStateException(lock + " must be taken before " + later);

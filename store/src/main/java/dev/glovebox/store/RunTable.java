@@ -14,9 +14,9 @@ public final class RunTable {
         this.database = database;
     }
 
-    public void insert(Run run) {
+    public void insert(Run run, String node) {
         database.execute(
-                "INSERT INTO worker_runs (id, team, project, worker, version, kind, capability, token_id, end_user, started_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO worker_runs (id, team, project, worker, version, kind, capability, token_id, end_user, started_at, node) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 run.id(),
                 run.project().team(),
                 run.project().name(),
@@ -26,7 +26,8 @@ public final class RunTable {
                 run.capability(),
                 run.tokenId(),
                 run.user(),
-                run.startedAt().toEpochMilli());
+                run.startedAt().toEpochMilli(),
+                node);
     }
 
     public void finish(String id, Run.Ending ending) {
@@ -44,8 +45,20 @@ public final class RunTable {
                 .findFirst();
     }
 
-    public List<Run> unfinished() {
-        return database.select((row, _) -> read(row), "SELECT * FROM worker_runs WHERE ended_at IS NULL");
+    public List<Run> unfinished(String node) {
+        return database.select(
+                (row, _) -> read(row), "SELECT * FROM worker_runs WHERE ended_at IS NULL AND node = ?", node);
+    }
+
+    /** Those that have not ended, and whose node is no longer in the fleet. */
+    public List<Run> orphaned() {
+        return database.select(
+                (row, _) -> read(row),
+                "SELECT * FROM worker_runs WHERE ended_at IS NULL AND node NOT IN (SELECT id FROM nodes)");
+    }
+
+    public Optional<String> nodeOf(String id) {
+        return database.selectOne((row, _) -> row.getString(1), "SELECT node FROM worker_runs WHERE id = ?", id);
     }
 
     /** @param user null for everyone's */

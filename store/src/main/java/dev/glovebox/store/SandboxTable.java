@@ -167,6 +167,23 @@ public final class SandboxTable {
                 "SELECT * FROM sandboxes WHERE has_files AND status IN ('STOPPED', 'FAILED') AND NOT deleting");
     }
 
+    /** The node that may have output or audit records of it that the blob store has not. */
+    public Optional<String> custodian(String id) {
+        return database.selectOne(
+                (row, _) -> row.getString(1),
+                "SELECT custodian FROM sandboxes WHERE id = ? AND custodian IS NOT NULL",
+                id);
+    }
+
+    public void setCustodian(String id, String node) {
+        database.execute("UPDATE sandboxes SET custodian = ? WHERE id = ?", node, id);
+    }
+
+    /** Does nothing if another node has become that. */
+    public void clearCustodian(String id, String node) {
+        database.execute("UPDATE sandboxes SET custodian = NULL WHERE id = ? AND custodian = ?", id, node);
+    }
+
     public boolean isBeingDeleted(String id) {
         return one("SELECT * FROM sandboxes WHERE id = ? AND deleting", id).isPresent();
     }

@@ -36,7 +36,8 @@ final class ServerSeat implements AutoCloseable {
             this.connection = take(source);
         } catch (SQLException e) {
             throw LOCK_TIMEOUT.equals(e.getSQLState())
-                    ? new IOException("another server is using " + address + "; several nodes are not supported yet", e)
+                    ? new IOException(
+                            "another server is using " + address + "; several servers need --blob-store too", e)
                     : PostgresConnections.cannotConnect(address, e);
         }
         Thread.ofVirtual().name("server-seat").start(() -> {

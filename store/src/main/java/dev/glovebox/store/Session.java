@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  * One boot of a sandbox.
  *
  * @param rolledBack whether the next session is to start from another snapshot than this one's
+ * @param paused as its node last recorded it, which only a fleet's do
  */
 public record Session(
         String id,
@@ -29,7 +30,9 @@ public record Session(
         @Nullable StopReason stopReason,
         @Nullable Notice notice,
         @Nullable Duration cpu,
-        Traffic traffic) {
+        Traffic traffic,
+        String node,
+        boolean paused) {
     public Instant deadline() {
         return requireNonNullElse(startedAt, createdAt).plus(timeout);
     }

@@ -54,16 +54,25 @@ public final class SessionTable {
                 (row, _) -> read(row), "SELECT * FROM sessions WHERE node = ? AND stopped_at IS NULL", node);
     }
 
+    /** Also one that is resuming it, which its own record does not name yet. */
+    public Optional<Session> unfinishedOf(String sandboxId) {
+        return database.selectOne(
+                (row, _) -> read(row), "SELECT * FROM sessions WHERE sandbox_id = ? AND stopped_at IS NULL", sandboxId);
+    }
+
     /** @param project null for all; otherwise its workers' are included */
-    public List<String> running(@Nullable Project project) {
+    public List<String> running(String node, @Nullable Project project) {
         return database.select(
                 (row, _) -> row.getString(1),
-                "SELECT id FROM sessions WHERE stopped_at IS NULL AND status = 'RUNNING'"
+                "SELECT id FROM sessions WHERE node = ? AND stopped_at IS NULL AND status = 'RUNNING'"
                         + (project == null ? "" : " AND team = ? AND project IN (?, ?)"),
                 project == null
-                        ? new Object[0]
+                        ? new Object[] {node}
                         : new Object[] {
-                            project.team(), project.name(), project.annex().name()
+                            node,
+                            project.team(),
+                            project.name(),
+                            project.annex().name()
                         });
     }
 
@@ -119,8 +128,12 @@ public final class SessionTable {
     }
 
     /** Until the session ends with its own. */
-    public void setNote(String id, String note, Instant now) {
-        update(id, now, "note = :note", Map.of("note", note));
+    public void setNotice(String id, Notice notice, Instant now) {
+        update(id, now, "limit_name = :limit, note = :note", Columns.bindings(notice));
+    }
+
+    public void setPaused(String id, boolean paused) {
+        database.execute("UPDATE sessions SET paused = ? WHERE id = ?", paused, id);
     }
 
     public void markRolledBack(String id, Instant now) {
@@ -145,7 +158,7 @@ public final class SessionTable {
         update(
                 id,
                 now,
-                "status = :status, stopped_at = :now, stop_reason = :reason, limit_name = :limit, note = :note, agent_key = '', authority = NULL",
+                "status = :status, stopped_at = :now, stop_reason = :reason, limit_name = :limit, note = :note, agent_key = '', authority = NULL, paused = FALSE",
                 values);
     }
 
@@ -182,6 +195,8 @@ public final class SessionTable {
                 reason == null ? null : StopReason.valueOf(reason),
                 Columns.notice(row),
                 Columns.optionalDuration(row, "cpu"),
-                new Traffic(row.getLong("ingress"), row.getLong("egress")));
+                new Traffic(row.getLong("ingress"), row.getLong("egress")),
+                row.getString("node"),
+                row.getBoolean("paused"));
     }
 }

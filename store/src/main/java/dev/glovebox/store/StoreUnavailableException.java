@@ -4,7 +4,7 @@ import java.util.Optional;
 
 /** The database or the blob store does not answer. A change that was under way may have been made. */
 public final class StoreUnavailableException extends RuntimeException {
-    StoreUnavailableException(String message, Throwable cause) {
+    public StoreUnavailableException(String message, Throwable cause) {
         super(message, cause);
     }
 

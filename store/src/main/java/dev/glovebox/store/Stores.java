@@ -3,33 +3,59 @@ package dev.glovebox.store;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** All that a server keeps, opened only if it belongs with the data directory, and with no other server using it. */
+/** All that a server keeps, opened only if it belongs with the data directory. Only nodes share a database. */
 public final class Stores implements AutoCloseable {
     private final Deque<Runnable> closers = new ArrayDeque<>();
     private final Records records;
     private final BlobStore blobs;
+    private final Path directory;
+    private @Nullable Lease lease;
+    private boolean founder;
 
-    /** @param onOusted runs if another server has taken the database during an outage */
     public Stores(Path directory, StoreSettings settings, Runnable onOusted) throws IOException {
+        this(directory, settings, Duration.ofMinutes(1), onOusted);
+    }
+
+    /**
+     * @param term of a node's lease
+     * @param onOusted runs if, during an outage, another server has taken the database or given this node up
+     */
+    public Stores(Path directory, StoreSettings settings, Duration term, Runnable onOusted) throws IOException {
+        this.directory = directory;
+        PostgresAddress address = settings.database();
+        S3Address bucket = settings.blobs();
         try {
-            if (settings.database() != null) {
+            if (address != null) {
                 refuseUnmigrated(directory);
+            }
+            if (address != null && bucket == null) {
                 // First, so that a newer release cannot migrate the schema under a server.
-                closers.push(new ServerSeat(settings.database(), onOusted)::close);
+                closers.push(new ServerSeat(address, onOusted)::close);
             }
-            this.records = Records.open(directory, settings);
-            closers.push(records::close);
-            this.blobs = openBlobs(directory, settings.blobs());
+            Records opened = Records.open(directory, settings);
+            closers.push(opened::close);
+            this.blobs = openBlobs(directory, bucket);
             closers.push(blobs::close);
-            if (settings.database() != null) {
-                claim(directory);
+            if (address != null) {
+                founder = claim(new Home(opened.database(), opened.key(), directory), bucket != null);
             }
-            if (settings.blobs() != null) {
+            if (address != null && bucket != null) {
+                BucketMark.check(opened.database().sealed(), blobs, bucket);
+                opened.close();
+                Lease taken = new Lease(address, directory, term, founder, onOusted);
+                opened = new Records(new Database(PostgresEngine.fencedBy(taken, address)), opened.key());
+                closers.push(opened::close);
+                closers.push(taken::close);
+                this.lease = taken;
+            }
+            this.records = opened;
+            if (bucket != null) {
                 Move.BLOBS.finish(directory);
             }
         } catch (IOException | RuntimeException e) {
@@ -55,6 +81,21 @@ public final class Stores implements AutoCloseable {
         return blobs;
     }
 
+    /** Null unless the server is a node. */
+    public @Nullable Lease lease() {
+        return lease;
+    }
+
+    /** Whether this node was the database's single server, and others are refused until {@link #openToFleet}. */
+    public boolean isFounder() {
+        return founder;
+    }
+
+    /** For when all that only the founder had is in the bucket. */
+    public void openToFleet() throws IOException {
+        new Home(database(), key(), directory).openToFleet();
+    }
+
     @Override
     public void close() {
         closers.forEach(Runnable::run);
@@ -67,21 +108,29 @@ public final class Stores implements AutoCloseable {
         }
     }
 
-    private void claim(Path directory) throws IOException {
-        Home home = new Home(database(), key(), directory);
+    /** Returns whether the server is a fleet's founder. */
+    private boolean claim(Home home, boolean asNode) throws IOException {
         if (home.isUnclaimed()) {
             if (Move.DATABASE.isDone(directory)) {
                 throw new IOException(
                         "this data directory's records are in another database than this one, which is new");
             }
             Move.DATABASE.refuseIfBegun(directory);
-            home.claim();
+            if (asNode) {
+                home.claimForFleet();
+            } else {
+                home.claim();
+            }
         }
-        if (!home.isHere()) {
+        if (home.isFleet() && !asNode) {
+            throw new IOException("this database is a fleet's; give --blob-store too");
+        }
+        if (!home.isFleet() && !home.isHere()) {
             throw new IOException(
-                    "this database's disks are in another data directory; give that as --data-dir. Several nodes are not supported yet");
+                    "this database's disks are in another data directory; give that as --data-dir, or run 'glovebox migrate' there with --database and --blob-store");
         }
         Move.DATABASE.finish(directory);
+        return asNode && !home.isFleet();
     }
 
     private static BlobStore openBlobs(Path directory, @Nullable S3Address address) throws IOException {

@@ -141,10 +141,18 @@ public final class UsageTable {
                 "SELECT id FROM drives WHERE written AND (bytes IS NULL OR session_id IS NOT NULL OR updated_at >= (SELECT metered_at - 60000 FROM storage_meter))");
     }
 
+    /** For a node, whose other drives were measured when they were saved. */
+    public List<String> drivesWrittenOn(String node) {
+        return database.select(
+                (row, _) -> row.getString(1),
+                "SELECT d.id FROM drives d JOIN sessions s ON s.id = d.session_id WHERE s.node = ? AND s.stopped_at IS NULL",
+                node);
+    }
+
     /** Counts what is stored now, for the time since this last ran. */
     public void advanceStorage(Map<String, Long> driveBytes, Instant now) {
         database.inBulk(() -> {
-            driveBytes.forEach((id, bytes) -> database.execute("UPDATE drives SET bytes = ? WHERE id = ?", bytes, id));
+            driveBytes.forEach((id, bytes) -> database.drives().setBytes(id, bytes));
             countStorage(now);
         });
     }

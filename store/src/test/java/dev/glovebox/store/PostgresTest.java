@@ -75,8 +75,8 @@ class PostgresTest {
             } finally {
                 server.start();
             }
-            Outages.outlast(() -> database.looseDisks().add("disk"));
-            assertThat(database.looseDisks().all()).containsExactly("disk");
+            Outages.outlast(() -> database.looseDisks().add("disk", "node"));
+            assertThat(database.looseDisks().of("node")).containsExactly("disk");
             while (database.select((_, _) -> true, "SELECT 1 FROM pg_locks WHERE locktype = 'advisory'")
                     .isEmpty()) {
                 LockSupport.parkNanos(Duration.ofMillis(50).toNanos());

@@ -114,11 +114,11 @@ class SandboxTablesTest extends OnEachEngine {
         assertThat(table.isRunning("sbx_one")).isTrue();
         assertThat(table.authority("sbx_one")).contains("authority");
         assertThat(table.mounts("sbx_one")).isEmpty();
-        assertThat(table.running(null)).containsExactlyInAnyOrder("sbx_one", "sbx_run");
-        assertThat(table.running(OTHER)).isEmpty();
+        assertThat(table.running("node", null)).containsExactlyInAnyOrder("sbx_one", "sbx_run");
+        assertThat(table.running("node", OTHER)).isEmpty();
         assertThat(table.countUnfinished(PROJECT)).isEqualTo(2);
 
-        table.setNote("sbx_one", AWKWARD, LATER);
+        table.setNotice("sbx_one", new Notice(null, AWKWARD), LATER);
         table.setTimeout("sbx_one", Duration.ofDays(40), LATER);
         table.markRolledBack("sbx_one", LATER);
         table.markStopping("sbx_one", StopReason.TIMEOUT, LATER);
@@ -141,7 +141,9 @@ class SandboxTablesTest extends OnEachEngine {
                         StopReason.TIMEOUT,
                         new Notice(null, AWKWARD),
                         null,
-                        Traffic.NONE));
+                        Traffic.NONE,
+                        "node",
+                        false));
 
         table.markEnded("sbx_one", Status.STOPPED, StopReason.REQUESTED, null, LATER);
         assertThat(table.authority("sbx_one")).isEmpty();
@@ -204,7 +206,7 @@ class SandboxTablesTest extends OnEachEngine {
                 .containsExactly("B", "a", "drive_a");
 
         table.attach("drive_B", "sbx_one", LATER);
-        assertThat(table.anyWrittenBy("sbx_one")).isTrue();
+        assertThat(table.writtenBy("sbx_one")).hasSize(1);
         Page.Position next = table.list(PROJECT, "", DriveTable.Order.UPDATED_AT, new Page.Request(2, false, null))
                 .next();
         assertThat(table.list(PROJECT, "", DriveTable.Order.UPDATED_AT, new Page.Request(2, false, next))
@@ -212,7 +214,7 @@ class SandboxTablesTest extends OnEachEngine {
                 .extracting(Drive::sandboxName)
                 .containsExactly("one");
         table.detachAll("sbx_one", LATER);
-        assertThat(table.anyWrittenBy("sbx_one")).isFalse();
+        assertThat(table.writtenBy("sbx_one")).isEmpty();
         table.delete("drive_a");
         assertThat(table.count(PROJECT)).isEqualTo(2);
     }
@@ -231,9 +233,9 @@ class SandboxTablesTest extends OnEachEngine {
 
     @Test
     void sparesAndLooseDisksAreListedUntilRemoved() {
-        Stream.of("a", "a", "b").forEach(database.looseDisks()::add);
+        Stream.of("a", "a", "b").forEach(id -> database.looseDisks().add(id, "node"));
         database.looseDisks().remove("b");
-        assertThat(database.looseDisks().all()).containsExactly("a");
+        assertThat(database.looseDisks().of("node")).containsExactly("a");
 
         SpareTable.Names names = new SpareTable.Names("box_1", "sbx_1");
         database.spares().insert(names, "node");

@@ -53,10 +53,11 @@ class WorkerTablesTest extends OnEachEngine {
         Run first = new Run("run_1", PROJECT, "sums", 1, Run.Kind.TOOL, "add", "tok", "ann", NOW, null);
         Run second = new Run("run_2", PROJECT, "sums", 1, Run.Kind.SYNC, "all", null, null, LATER, null);
         Run.Ending ending = new Run.Ending(LATER, null, "execution_error", AWKWARD);
-        List.of(first, second).forEach(table::insert);
+        List.of(first, second).forEach(run -> table.insert(run, "node"));
         assertThat(table.expired(LATER, 1)).isEmpty();
         table.finish("run_1", ending);
-        assertThat(table.unfinished()).containsExactly(second);
+        assertThat(table.unfinished("node")).containsExactly(second).isEqualTo(table.orphaned());
+        assertThat(table.unfinished("other")).isEmpty();
         assertThat(table.list(PROJECT, "sums", "ann", ALL).items()).containsExactly(first.ended(ending));
         assertThat(table.list(PROJECT, "sums", null, new Page.Request(9, false, new Page.Position("1000000", "run_1")))
                         .items())

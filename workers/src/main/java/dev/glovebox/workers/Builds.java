@@ -60,7 +60,7 @@ public final class Builds {
     private final Brokering brokering;
     private final BlobStore sources;
     private final RunSlots slots = new RunSlots(CONCURRENT_BUILDS);
-    private final SandboxLocks locks = new SandboxLocks();
+    private final SandboxLocks locks;
 
     Builds(
             Platform platform,
@@ -71,6 +71,7 @@ public final class Builds {
             Brokering brokering,
             BlobStore sources) {
         this.platform = platform;
+        this.locks = new SandboxLocks(platform.fleet(), "build");
         this.settings = settings;
         this.registry = registry;
         this.history = history;

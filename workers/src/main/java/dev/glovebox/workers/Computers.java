@@ -9,10 +9,13 @@ import dev.glovebox.sandboxes.ErrorCode;
 import dev.glovebox.sandboxes.NewSandbox;
 import dev.glovebox.sandboxes.SandboxLocks;
 import dev.glovebox.sandboxes.Sandboxes;
+import dev.glovebox.sandboxes.fleet.Placement;
 import dev.glovebox.store.Ids;
 import dev.glovebox.store.Previews;
 import dev.glovebox.store.Project;
+import dev.glovebox.store.Sandbox;
 import dev.glovebox.store.SandboxSettings;
+import dev.glovebox.store.Status;
 import dev.glovebox.store.Storage;
 import java.io.EOFException;
 import java.io.IOException;
@@ -20,6 +23,7 @@ import java.io.InputStream;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -43,12 +47,30 @@ public final class Computers {
     private final Platform platform;
     private final Sandboxes sandboxes;
     private final Builds builds;
-    private final SandboxLocks locks = new SandboxLocks();
+    private final SandboxLocks locks;
 
     Computers(Platform platform, Builds builds) {
         this.platform = platform;
+        this.locks = new SandboxLocks(platform.fleet(), "computer");
         this.sandboxes = platform.sandboxes();
         this.builds = builds;
+    }
+
+    /** For before any other call. If another node runs the computer, or is the better place for it, that is thrown. */
+    public void locate(Project project, String name, List<String> passed) {
+        sandboxes.requireHere(project, name);
+        Optional<Sandbox> known = platform.database().sandboxes().find(project, name);
+        if (known.filter(sandbox -> sandbox.status() == Status.RUNNING).isEmpty()) {
+            var _ = sandboxes
+                    .placement()
+                    .place(
+                            passed,
+                            new Placement.Needs(
+                                    project,
+                                    known.map(Sandbox::currentSnapshotId).orElse(null),
+                                    List.of()),
+                            () -> true);
+        }
     }
 
     public Ran bash(Project project, String name, String script, String directory, Duration limit)

@@ -63,10 +63,11 @@ public final class OAuthGrants {
     private final Platform platform;
     private final States states;
     private final Variables variables;
-    private final SandboxLocks locks = new SandboxLocks();
+    private final SandboxLocks locks;
 
     OAuthGrants(Platform platform, Variables variables) {
         this.platform = platform;
+        this.locks = new SandboxLocks(platform.fleet(), "grant");
         this.states = platform.states();
         this.variables = variables;
     }

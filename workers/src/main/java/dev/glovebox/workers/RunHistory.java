@@ -15,9 +15,6 @@ import dev.glovebox.store.Worker;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
-import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -34,13 +31,13 @@ public final class RunHistory {
 
     private final Platform platform;
     private final RunTable table;
-    private final Path logs;
+    private final RunLogs logs;
     private final BlobStore sources;
 
-    RunHistory(Platform platform, Path logs, BlobStore sources) throws IOException {
+    RunHistory(Platform platform, RunLogs logs, BlobStore sources) {
         this.platform = platform;
         this.table = platform.database().runs();
-        this.logs = Files.createDirectories(logs);
+        this.logs = logs;
         this.sources = sources;
     }
 
@@ -57,11 +54,7 @@ public final class RunHistory {
     }
 
     public InputStream logs(Run run) throws IOException {
-        try {
-            return Files.newInputStream(logFile(run.id()));
-        } catch (NoSuchFileException e) {
-            return InputStream.nullInputStream();
-        }
+        return logs.open(run.id());
     }
 
     public AuditTrail audit(Run run) throws IOException {
@@ -82,12 +75,12 @@ public final class RunHistory {
                 caller.user(),
                 now,
                 null);
-        table.insert(run);
+        table.insert(run, platform.fleet().name());
         return run;
     }
 
     RunLog log(Run run, Caller caller) {
-        return new RunLog(logFile(run.id()), caller.logs());
+        return new RunLog(logs.file(run.id()), caller.logs());
     }
 
     /** Deletes its sandboxes, and all that a build made unless that became a version. If this fails, the next server does it, or this one after an outage. */
@@ -143,7 +136,17 @@ public final class RunHistory {
 
     /** Runs once, before any run. */
     void recover() {
-        for (Run run : table.unfinished()) {
+        interrupt(table.unfinished(platform.fleet().name()));
+    }
+
+    /** Ends the runs of nodes that have gone, and hands over this one's logs. */
+    void tendFleet() throws IOException {
+        platform.fleet().takeTurnAt("orphaned runs", () -> interrupt(table.orphaned()));
+        logs.handOverRest();
+    }
+
+    private void interrupt(List<Run> left) {
+        for (Run run : left) {
             try {
                 finish(run, Failure.of(Failure.Code.INTERRUPTED, "the server stopped during this run"));
             } catch (IOException | RuntimeException e) {
@@ -157,13 +160,9 @@ public final class RunHistory {
         do {
             batch = table.expired(platform.now().minus(RETENTION), KEPT_PER_WORKER);
             for (String id : batch) {
-                Files.deleteIfExists(logFile(id));
+                logs.delete(id);
             }
             table.delete(batch);
         } while (!batch.isEmpty());
-    }
-
-    private Path logFile(String runId) {
-        return logs.resolve(runId + ".v1");
     }
 }

@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
+import dev.glovebox.sandboxes.Sandboxes;
+import dev.glovebox.sandboxes.fleet.Fleet;
 import dev.glovebox.store.Database;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.StateTable;
@@ -13,6 +15,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
@@ -23,8 +26,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Takes a step for each state that is due, and never two at once for one state. A step records when the next is due in
- * the transaction that records its effect, so the schedule needs no recovery.
- */
+ * the transaction that records its effect, so the schedule needs no recovery. It first checks that it is still due, since another node may have taken it just before. */
 final class Scheduler {
     private static final Logger LOG = LoggerFactory.getLogger(Scheduler.class);
     private static final int STEPS_PER_WORKER_AND_KIND = 4;
@@ -44,12 +46,16 @@ final class Scheduler {
 
     private final Database database;
     private final InstantSource clock;
+    private final Sandboxes sandboxes;
+    private final WorkerClaims claims;
     private final Set<StateTable.Key> active = ConcurrentHashMap.newKeySet();
     private final Map<Project, Semaphore> turns = new ConcurrentHashMap<>();
     private final Semaphore wakeUps = new Semaphore(0);
     private volatile boolean closed;
 
-    Scheduler(Database database, InstantSource clock) {
+    Scheduler(Database database, Sandboxes sandboxes, InstantSource clock) {
+        this.sandboxes = sandboxes;
+        this.claims = new WorkerClaims(sandboxes.fleet());
         this.database = database;
         this.clock = clock;
     }
@@ -61,20 +67,32 @@ final class Scheduler {
                     if (wakeUps.tryAcquire(TICK.toMillis(), TimeUnit.MILLISECONDS)) {
                         wakeUps.drainPermits();
                     }
+                    if (sandboxes.placement().isCrowded()) {
+                        return;
+                    }
                     // Before the query, so that a step that ends during it is not repeated on the strength of an old
                     // answer.
                     Set<StateTable.Key> busy = Set.copyOf(active);
                     database.states().due(clock.instant()).stream()
                             .filter(key -> !busy.contains(key))
-                            .filter(this::hasRoom)
+                            .filter(key -> hasRoom(key) && claims.enter(key.workerId()))
                             .forEach(key -> launch(key, requireNonNull(steps.get(key.kind()))));
                 }));
-        Thread.ofVirtual()
-                .name("worker-sweeper")
-                .start(() -> repeat(() -> {
+        every(SWEEP_PERIOD, () -> {
+            Optional<Fleet.Claim> turn = sandboxes.fleet().tryClaim("workers");
+            try (var _ = turn.orElse(null)) {
+                if (turn.isPresent()) {
                     sweep.run();
-                    Thread.sleep(SWEEP_PERIOD);
-                }));
+                }
+            }
+        });
+    }
+
+    void every(Duration period, Work chore) {
+        Thread.startVirtualThread(() -> repeat(() -> {
+            chore.run();
+            Thread.sleep(period);
+        }));
     }
 
     void wake() {
@@ -99,6 +117,7 @@ final class Scheduler {
             try {
                 attempt(() -> take(key, step));
             } finally {
+                claims.leave(key.workerId());
                 active.remove(key);
                 wake();
             }

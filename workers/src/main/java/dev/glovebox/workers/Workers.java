@@ -7,6 +7,7 @@ import dev.glovebox.store.MasterKey;
 import dev.glovebox.store.StateTable;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Map;
 
@@ -35,7 +36,7 @@ public record Workers(
             WorkerSettings settings,
             InstantSource clock)
             throws IOException {
-        Scheduler scheduler = new Scheduler(database, clock);
+        Scheduler scheduler = new Scheduler(database, sandboxes, clock);
         Vault vault = new Vault(key);
         Platform platform = new Platform(
                 sandboxes,
@@ -45,7 +46,8 @@ public record Workers(
                 clock);
 
         Registry registry = new Registry(platform, sources);
-        RunHistory history = new RunHistory(platform, directory.resolve("runs"), sources);
+        RunHistory history =
+                new RunHistory(platform, new RunLogs(directory, sandboxes.fleet(), database, sources), sources);
         Variables variables = new Variables(platform, registry);
         OAuthGrants grants = new OAuthGrants(platform, variables);
         Brokering brokering = new Brokering(registry, variables, grants);
@@ -75,6 +77,9 @@ public record Workers(
                     webhooks.sweep();
                     registry.sweep();
                 });
+        if (!sandboxes.fleet().isAlone()) {
+            scheduler.every(Duration.ofSeconds(2), history::tendFleet);
+        }
         return new Workers(
                 registry,
                 builds,

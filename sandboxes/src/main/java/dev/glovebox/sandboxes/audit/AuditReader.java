@@ -11,9 +11,11 @@ import java.util.List;
 public final class AuditReader implements Closeable {
     private final AuditTrail trail;
     private final List<Lane.Cursor> cursors;
+    private final Closeable onClose;
     private long position;
 
-    AuditReader(AuditTrail trail, List<Lane.Cursor> cursors, long after) {
+    AuditReader(AuditTrail trail, List<Lane.Cursor> cursors, long after, Closeable onClose) {
+        this.onClose = onClose;
         this.trail = trail;
         this.cursors = cursors;
         this.position = after;
@@ -55,5 +57,6 @@ public final class AuditReader implements Closeable {
         for (Lane.Cursor cursor : cursors) {
             cursor.close();
         }
+        onClose.close();
     }
 }

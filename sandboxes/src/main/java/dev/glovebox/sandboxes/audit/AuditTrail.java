@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.glovebox.gateway.NetworkEvent;
 import dev.glovebox.gateway.policy.Verdict;
+import java.io.Closeable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -15,6 +16,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -33,6 +35,7 @@ public final class AuditTrail {
     private static final Logger LOG = LoggerFactory.getLogger(AuditTrail.class);
     private static final int MAX_DETAIL_CHARACTERS = 2000;
     private static final int MAX_DESTINATIONS = 1024;
+    private static final long GAP = 1_000_000;
 
     public enum Kind {
         LIFECYCLE,
@@ -42,6 +45,7 @@ public final class AuditTrail {
     }
 
     private final InstantSource clock;
+    private final Closeable afterReading;
     private final Lane lasting;
     private final Lane traffic;
     private final Set<String> destinations = new HashSet<>();
@@ -50,9 +54,16 @@ public final class AuditTrail {
     private @Nullable String lastDenial;
 
     AuditTrail(Path directory, InstantSource clock) throws IOException {
+        this(directory, clock, _ -> {}, () -> {});
+    }
+
+    /** @param onChange gets each file that has grown or gone */
+    AuditTrail(Path directory, InstantSource clock, Consumer<Path> onChange, Closeable afterReading)
+            throws IOException {
+        this.afterReading = afterReading;
         this.clock = clock;
-        this.lasting = new Lane(directory, "lasting");
-        this.traffic = new Lane(directory, "traffic");
+        this.lasting = new Lane(directory, "lasting", onChange);
+        this.traffic = new Lane(directory, "traffic", onChange);
         this.last = Math.max(lasting.recover(), traffic.recover());
     }
 
@@ -102,19 +113,33 @@ public final class AuditTrail {
                 request));
     }
 
+    /** For a trail of which another node may have more. The numbers jump beyond any of those, and no file is shared with them. */
+    public synchronized void beginAfterGap(String reason) {
+        last = Math.max(last + GAP, clock.millis());
+        lasting.closeSegment();
+        traffic.closeSegment();
+        failed(Kind.LIFECYCLE, reason);
+    }
+
     /** What the gateway last refused, for a message. */
     public synchronized Optional<String> lastDenial() {
         return Optional.ofNullable(lastDenial);
     }
 
     public AuditReader read(long after) {
-        return new AuditReader(this, List.of(lasting.new Cursor(after), traffic.new Cursor(after)), after);
+        return new AuditReader(
+                this, List.of(lasting.new Cursor(after), traffic.new Cursor(after)), after, afterReading);
     }
 
-    /** Nothing is added after this. Returns how much disk it takes. */
-    synchronized long seal() throws IOException {
+    /** Nothing is added after this. */
+    synchronized void close() {
         sealed = true;
         notifyAll();
+    }
+
+    /** The same. Returns how much disk it takes. */
+    synchronized long seal() throws IOException {
+        close();
         long blockBytes = 4096;
         long bytes = blockBytes;
         for (Lane lane : List.of(lasting, traffic)) {

@@ -2,24 +2,22 @@ package dev.glovebox.sandboxes.audit;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.glovebox.sandboxes.fleet.Folders;
 import dev.glovebox.store.Database;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.Sandbox;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.ref.WeakReference;
-import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.InstantSource;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.stream.Stream;
+import java.util.function.Consumer;
 
 /** The trails of all sandboxes, which are kept for a while after their sandboxes are deleted. */
 public final class AuditTrails {
@@ -30,11 +28,13 @@ public final class AuditTrails {
     private final Database database;
     private final Duration retention;
     private final InstantSource clock;
+    private final Consumer<Path> onChange;
 
     /** There must be one object for a trail while anyone uses it, and none need stay after that. */
     private final Map<String, WeakReference<AuditTrail>> inUse = new ConcurrentHashMap<>();
 
-    public AuditTrails(Path root, Database database, Duration retention, InstantSource clock) {
+    public AuditTrails(Path root, Database database, Duration retention, InstantSource clock, Consumer<Path> onChange) {
+        this.onChange = onChange;
         this.root = root;
         this.database = database;
         this.retention = retention;
@@ -46,13 +46,29 @@ public final class AuditTrails {
         inUse.compute(sandboxId, (_, known) -> {
             try {
                 AuditTrail trail = known == null ? null : known.get();
-                held.set(trail != null ? trail : new AuditTrail(root.resolve(sandboxId), clock));
+                held.set(trail != null ? trail : new AuditTrail(folder(sandboxId), clock, onChange, () -> {}));
                 return new WeakReference<>(held.get());
             } catch (IOException e) {
                 throw new UncheckedIOException(e);
             }
         });
         return requireNonNull(held.get());
+    }
+
+    public Path folder(String sandboxId) {
+        return root.resolve(sandboxId);
+    }
+
+    /** Seals the trail for those who have it. The next to ask gets it anew, from its files. */
+    public void release(String sandboxId) {
+        Optional.ofNullable(inUse.remove(sandboxId)).map(WeakReference::get).ifPresent(AuditTrail::close);
+    }
+
+    /** It can be read once, after which the folder is deleted. */
+    public AuditTrail openCopy(Path folder) throws IOException {
+        AuditTrail copy = new AuditTrail(folder, clock, _ -> {}, () -> Folders.delete(folder));
+        copy.close();
+        return copy;
     }
 
     /** That of the sandbox with the name, or else of the last one that had it. */
@@ -83,25 +99,25 @@ public final class AuditTrails {
         }
     }
 
-    /** Deletes the kept trails whose time or room has run out. */
-    public void sweep() {
+    /**
+     * Deletes the kept trails whose time or room has run out.
+     *
+     * @param erasing gets the sandbox's id of each
+     */
+    public void sweep(Consumer<String> erasing) {
         inUse.keySet().forEach(id -> inUse.computeIfPresent(id, (_, known) -> known.get() == null ? null : known));
         List<String> batch;
         do {
             batch = database.keptTrails()
                     .expired(clock.instant().minus(retention), KEPT_BYTES_PER_PROJECT, SWEEP_BATCH);
-            batch.forEach(this::deleteFiles);
+            batch.forEach(erasing.andThen(this::deleteFiles));
             database.keptTrails().delete(batch);
         } while (batch.size() == SWEEP_BATCH);
     }
 
     private void deleteFiles(String sandboxId) {
-        try (Stream<Path> files = Files.walk(root.resolve(sandboxId))) {
-            for (Path file : files.sorted(Comparator.reverseOrder()).toList()) {
-                Files.delete(file);
-            }
-        } catch (NoSuchFileException _) {
-            // An earlier sweep got that far.
+        try {
+            Folders.delete(folder(sandboxId));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -18,6 +18,7 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -36,11 +37,13 @@ final class Lane {
 
     private final Path directory;
     private final String name;
+    private final Consumer<Path> onChange;
     private @Nullable Path current;
     private long size;
     private boolean torn;
 
-    Lane(Path directory, String name) {
+    Lane(Path directory, String name, Consumer<Path> onChange) {
+        this.onChange = onChange;
         this.directory = directory;
         this.name = name;
     }
@@ -70,6 +73,7 @@ final class Lane {
             Files.createDirectories(directory);
             for (Path segment : old.subList(0, Math.max(0, old.size() - SEGMENTS + 1))) {
                 Files.delete(segment);
+                onChange.accept(segment);
             }
             current = directory.resolve("%s.%016d.v1".formatted(name, number));
             size = 0;
@@ -82,6 +86,12 @@ final class Lane {
         }
         torn = false;
         size += line.length;
+        onChange.accept(current);
+    }
+
+    /** The next record goes in a new file. */
+    void closeSegment() {
+        current = null;
     }
 
     List<Path> segments() throws IOException {

@@ -54,7 +54,9 @@ class AuditTrailTest {
         before.allowed(AuditTrail.Kind.FILE, "one");
         before.allowed(AuditTrail.Kind.FILE, "two");
         Files.writeString(
-                new Lane(directory, "lasting").segments().getLast(), "{\"seq\":3,\"ti", StandardOpenOption.APPEND);
+                new Lane(directory, "lasting", _ -> {}).segments().getLast(),
+                "{\"seq\":3,\"ti",
+                StandardOpenOption.APPEND);
         AuditTrail after = new AuditTrail(directory, CLOCK);
         after.allowed(AuditTrail.Kind.FILE, "three");
         assertThat(read(after, 0))
@@ -67,12 +69,13 @@ class AuditTrailTest {
         AtomicReference<Instant> now = new AtomicReference<>(Instant.EPOCH);
         Project project = new Project("team", "project");
         try (Database database = Database.open(directory)) {
-            AuditTrails trails = new AuditTrails(directory.resolve("audit"), database, Duration.ofDays(7), now::get);
+            AuditTrails trails =
+                    new AuditTrails(directory.resolve("audit"), database, Duration.ofDays(7), now::get, _ -> {});
             trails.of("box_1").allowed(AuditTrail.Kind.LIFECYCLE, "deleted");
             database.keptTrails().insert("box_1", project, "name", 1, now.get());
             for (int days : List.of(6, 8)) {
                 now.set(Instant.EPOCH.plus(Duration.ofDays(days)));
-                trails.sweep();
+                trails.sweep(_ -> {});
                 assertThat(List.of(
                                 trails.find(project, "name").isPresent(),
                                 Files.exists(directory.resolve("audit/box_1"))))

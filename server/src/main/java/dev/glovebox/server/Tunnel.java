@@ -1,10 +1,8 @@
 package dev.glovebox.server;
 
 import dev.glovebox.sandboxes.agent.Agent;
-import dev.glovebox.sandboxes.agent.Link;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.time.Duration;
 import java.util.concurrent.Semaphore;
 import org.eclipse.jetty.io.AbstractConnection;
 import org.eclipse.jetty.io.Connection;
@@ -14,25 +12,24 @@ import org.eclipse.jetty.util.Blocker;
 import org.eclipse.jetty.util.BufferUtil;
 import org.jspecify.annotations.Nullable;
 
-/** Takes over a visitor's connection once a guest has agreed to a WebSocket, and copies bytes both ways. */
-final class PreviewTunnel extends AbstractConnection implements Connection.UpgradeTo {
-    private final ByteBuffer fromGuest;
-    private final Link link;
-    private final Runnable release;
+/** Takes over a visitor's connection once a guest or another node has agreed to a WebSocket, and copies bytes both ways. */
+final class Tunnel extends AbstractConnection implements Connection.UpgradeTo {
+    private final ByteBuffer fromUpstream;
+    private final Upstream link;
     private final Semaphore readable = new Semaphore(0);
     private ByteBuffer fromVisitor = BufferUtil.EMPTY_BUFFER;
 
-    /** @param fromGuest what came with the response */
-    PreviewTunnel(Request request, ByteBuffer fromGuest, Link link, Runnable release) {
+    /** @param fromUpstream what came with the response */
+    Tunnel(Request request, ByteBuffer fromUpstream, Upstream link) {
         super(
                 request.getConnectionMetaData().getConnection().getEndPoint(),
                 request.getComponents().getExecutor());
-        this.fromGuest = fromGuest;
+        this.fromUpstream = fromUpstream;
         this.link = link;
-        this.release = release;
+
         Request.addCompletionListener(request, failure -> {
             if (failure != null) {
-                release.run();
+                link.release();
             }
         });
     }
@@ -58,12 +55,12 @@ final class PreviewTunnel extends AbstractConnection implements Connection.Upgra
     @Override
     public void onClose(@Nullable Throwable cause) {
         super.onClose(cause);
-        release.run();
+        link.release();
         readable.release();
     }
 
     private void copyInward() {
-        ByteBuffer buffer = BufferUtil.allocate(PreviewExchange.CHUNK_BYTES);
+        ByteBuffer buffer = BufferUtil.allocate(Exchange.CHUNK_BYTES);
         try (EndPoint visitor = getEndPoint()) {
             link.send(fromVisitor);
             for (int length; visitor.isOpen() && (length = visitor.fill(buffer)) >= 0; BufferUtil.clear(buffer)) {
@@ -82,9 +79,9 @@ final class PreviewTunnel extends AbstractConnection implements Connection.Upgra
     private void copyOutward() {
         try (EndPoint visitor = getEndPoint()) {
             // The visitor's end times out, and it counts traffic in both directions.
-            link.setPatience(Duration.ZERO);
-            write(fromGuest);
-            byte[] chunk = new byte[PreviewExchange.CHUNK_BYTES];
+            link.bePatient();
+            write(fromUpstream);
+            byte[] chunk = new byte[Exchange.CHUNK_BYTES];
             for (int length; visitor.isOpen() && (length = link.read(chunk)) >= 0; ) {
                 write(ByteBuffer.wrap(chunk, 0, length));
             }

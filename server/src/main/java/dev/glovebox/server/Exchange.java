@@ -5,8 +5,6 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.glovebox.gateway.policy.Header;
-import dev.glovebox.sandboxes.Preview;
-import dev.glovebox.sandboxes.agent.Link;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.ProtocolException;
@@ -26,15 +24,25 @@ import org.eclipse.jetty.server.Response;
 import org.eclipse.jetty.util.BufferUtil;
 import org.jspecify.annotations.Nullable;
 
-/** Passes one request to a server in a guest, on a connection of its own, and streams the response back. */
-final class PreviewExchange implements HttpParser.ResponseHandler {
+/** Passes one request on, over a connection of its own, and streams the response back. */
+final class Exchange implements HttpParser.ResponseHandler {
     static final int MAX_HEAD_BYTES = 32 * 1024;
     static final int CHUNK_BYTES = 32 * 1024;
 
-    private final Preview preview;
-    private final Link link;
-    private final Request request;
-    private final Response response;
+    /** Where the response goes. */
+    interface Answer {
+        void head(int status, HttpFields headers);
+
+        /** Sends it at once, and the head before it. */
+        void write(ByteBuffer bytes) throws IOException;
+    }
+
+    /** @param length -1 if it is chunked, or there is none */
+    record Body(InputStream content, long length, boolean chunked) {}
+
+    private final Upstream link;
+    private final String method;
+    private final Answer answer;
     private final HttpParser parser = new HttpParser(this, MAX_HEAD_BYTES);
     private final HttpFields.Mutable received = HttpFields.build();
     private int status;
@@ -42,40 +50,66 @@ final class PreviewExchange implements HttpParser.ResponseHandler {
     private boolean headArrived;
     private boolean complete;
     private boolean malformed;
+    private boolean headWaits;
 
-    PreviewExchange(Preview preview, Link link, Request request, Response response) {
-        this.preview = preview;
+    Exchange(Upstream link, String method, Answer answer) {
         this.link = link;
-        this.request = request;
-        this.response = response;
+        this.method = method;
+        this.answer = answer;
     }
 
-    void run(String target, HttpFields.Mutable headers) throws IOException {
+    /** For a request that no servlet has seen. It may be for a WebSocket. */
+    static void pass(Upstream link, Request request, Response response, String target, HttpFields.Mutable headers)
+            throws IOException {
         boolean webSocket = headers.contains(HttpHeader.UPGRADE, "websocket")
                 && request.getMethod().equals("GET");
-        boolean chunked = headers.contains(HttpHeader.TRANSFER_ENCODING);
-        long length = request.getLength();
         boolean handedOver = false;
         try {
             // A quiet stream is ended by the link's own, longer, patience.
             request.addIdleTimeoutListener(_ -> false);
-            sendHead(target, headers, webSocket, chunked, length);
-            if (chunked || length > 0) {
-                Thread.ofVirtual().start(() -> sendBody(chunked));
-            }
-            ByteBuffer rest = receive(webSocket);
-            if (status == HttpStatus.SWITCHING_PROTOCOLS_101) {
+            Exchange exchange = new Exchange(link, request.getMethod(), answering(response));
+            ByteBuffer rest = exchange.run(
+                    target,
+                    headers,
+                    new Body(
+                            Content.Source.asInputStream(request),
+                            request.getLength(),
+                            headers.contains(HttpHeader.TRANSFER_ENCODING)),
+                    webSocket);
+            if (exchange.status == HttpStatus.SWITCHING_PROTOCOLS_101) {
                 response.getHeaders().put(HttpHeader.CONNECTION, "Upgrade").put(HttpHeader.UPGRADE, "websocket");
-                request.setAttribute(
-                        HttpStream.UPGRADE_CONNECTION_ATTRIBUTE,
-                        new PreviewTunnel(request, rest, link, () -> preview.release(link)));
+                request.setAttribute(HttpStream.UPGRADE_CONNECTION_ATTRIBUTE, new Tunnel(request, rest, link));
                 handedOver = true;
             }
         } finally {
             if (!handedOver) {
-                preview.release(link);
+                link.release();
             }
         }
+    }
+
+    /** Returns the bytes that came after the response. */
+    ByteBuffer run(String target, HttpFields.Mutable headers, Body body, boolean webSocket) throws IOException {
+        sendHead(target, headers, webSocket, body.chunked(), body.length());
+        if (body.chunked() || body.length() > 0) {
+            Thread.ofVirtual().start(() -> sendBody(body.content(), body.chunked()));
+        }
+        return receive(webSocket);
+    }
+
+    private static Answer answering(Response response) {
+        return new Answer() {
+            @Override
+            public void head(int status, HttpFields headers) {
+                response.setStatus(status);
+                headers.forEach(response.getHeaders()::add);
+            }
+
+            @Override
+            public void write(ByteBuffer bytes) throws IOException {
+                Content.Sink.write(response, false, bytes);
+            }
+        };
     }
 
     private void sendHead(String target, HttpFields.Mutable headers, boolean webSocket, boolean chunked, long length)
@@ -92,12 +126,10 @@ final class PreviewExchange implements HttpParser.ResponseHandler {
         String fields = headers.stream()
                 .map(field -> field.getName() + ": " + field.getValue() + "\r\n")
                 .collect(Collectors.joining());
-        link.send(
-                UTF_8.encode(request.getMethod() + " " + target + " HTTP/1.1\r\n"), ISO_8859_1.encode(fields + "\r\n"));
+        link.send(UTF_8.encode(method + " " + target + " HTTP/1.1\r\n"), ISO_8859_1.encode(fields + "\r\n"));
     }
 
-    private void sendBody(boolean chunked) {
-        InputStream body = Content.Source.asInputStream(request);
+    private void sendBody(InputStream body, boolean chunked) {
         byte[] chunk = new byte[CHUNK_BYTES];
         try {
             for (int length = 0; length >= 0; ) {
@@ -113,15 +145,14 @@ final class PreviewExchange implements HttpParser.ResponseHandler {
                 }
             }
         } catch (IOException | RuntimeException e) {
-            // The guest must not take part of a body for all of it.
+            // The other end must not take part of a body for all of it.
             link.abort();
         }
     }
 
-    /** Returns the bytes that came after the response. */
     private ByteBuffer receive(boolean webSocket) throws IOException {
         ByteBuffer buffer = ByteBuffer.allocate(CHUNK_BYTES).limit(0);
-        parser.setHeadResponse(request.getMethod().equals("HEAD"));
+        parser.setHeadResponse(method.equals("HEAD"));
         for (boolean ended = false; ; ) {
             boolean paused = parser.parseNext(buffer);
             if (malformed || (!paused && ended) || (status == HttpStatus.SWITCHING_PROTOCOLS_101 && !webSocket)) {
@@ -133,7 +164,8 @@ final class PreviewExchange implements HttpParser.ResponseHandler {
             }
             headArrived = false;
             if (content != null) {
-                Content.Sink.write(response, false, content);
+                headWaits = false;
+                answer.write(content);
                 content = null;
             }
             if (complete && !interim) {
@@ -142,10 +174,11 @@ final class PreviewExchange implements HttpParser.ResponseHandler {
                 complete = false;
                 received.clear();
                 parser.reset();
-                parser.setHeadResponse(request.getMethod().equals("HEAD"));
+                parser.setHeadResponse(method.equals("HEAD"));
             } else if (!paused && !buffer.hasRemaining()) {
-                if (response.getStatus() > 0 && !response.isCommitted() && !link.hasMore() && parser.inContentState()) {
-                    Content.Sink.write(response, false, BufferUtil.EMPTY_BUFFER);
+                if (headWaits && !link.hasMore() && parser.inContentState()) {
+                    headWaits = false;
+                    answer.write(BufferUtil.EMPTY_BUFFER);
                 }
                 int length = link.read(buffer.array());
                 buffer.position(0).limit(Math.max(length, 0));
@@ -159,11 +192,12 @@ final class PreviewExchange implements HttpParser.ResponseHandler {
 
     private void passHead() {
         long length = parser.isChunking() ? -1 : received.getLongField(HttpHeader.CONTENT_LENGTH);
-        response.setStatus(status);
-        stripHop(received).remove(HttpHeader.DATE).forEach(response.getHeaders()::add);
+        stripHop(received).remove(HttpHeader.DATE);
         if (length >= 0) {
-            response.getHeaders().put(HttpHeader.CONTENT_LENGTH, length);
+            received.put(HttpHeader.CONTENT_LENGTH, length);
         }
+        answer.head(status, received);
+        headWaits = true;
     }
 
     private static HttpFields.Mutable stripHop(HttpFields.Mutable headers) {

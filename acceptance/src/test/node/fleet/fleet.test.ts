@@ -1,0 +1,225 @@
+// Three nodes, with and without failures. With FLEET_TEST=short it runs only the two tests that CI has time for.
+import { Drive, Sandbox } from '@vercel/sandbox';
+import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { rmSync } from 'node:fs';
+import { after, afterEach, before, test, type TestContext } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { api, audit, eventually, host, sh } from '../network/lab.ts';
+import { mismatches } from '../network/openapi.ts';
+import { deploy, ok, plain, result } from '../network/worker-lab.ts';
+import { healthOf } from './balancer.ts';
+import { administer, allReady, closeCluster, deleteAllSandboxes, nodes, openCluster, ownerOf, through } from './cluster.ts';
+import { assertNoSessionsOverlapped, beat, lastHeard, prepareLoad, repeatedRuns, underLoad } from './load.ts';
+import type { FleetNode } from './node.ts';
+import { killPostgres, killS3, sql, startPostgres, startS3 } from './stores.ts';
+
+const LEASE_SECONDS = 8;
+const OPTIONS = ['--lease', `${LEASE_SECONDS}s`, '--pool', '0'];
+const short = process.env.FLEET_TEST === 'short';
+const long = (name: string, body: (context: TestContext) => Promise<void>) => void (short || test(name, body));
+
+before(async () => {
+  await openCluster(...OPTIONS);
+  await prepareLoad();
+});
+after(closeCluster);
+afterEach(async (context) => {
+  const logs = nodes.map(({ log }) => log);
+  nodes.forEach((node) => (node.log = ''));
+  if (!(context as TestContext).passed) console.log(logs.map((log) => log.slice(-20_000)).join('\n---\n'));
+  await allReady();
+  await deleteAllSandboxes();
+  assert.deepEqual(logs.flatMap((log) => log.match(/.*"level":"ERROR.*/g) ?? []), []);
+  assert.deepEqual(mismatches.splice(0), []);
+});
+
+const othersThan = (node: FleetNode) => nodes.filter((other) => other !== node);
+const sessionOf = async (id: string) => (await ok('GET', `/v2/sandboxes/sessions/${id}`)).session;
+
+/** A running sandbox whose last snapshot has one word in a file, and whose disk has another. */
+async function witness() {
+  const sandbox = await Sandbox.create({ timeout: 3_600_000 });
+  const command = await sandbox.runCommand('sh', ['-c', 'echo saved | tee word']);
+  await sandbox.stop();
+  await sh(sandbox, 'echo unsaved > word; sync');
+  const session = await beat(sandbox);
+  await eventually(() => assert.ok(lastHeard.has(session)));
+  return { sandbox, session, command, owner: await ownerOf(sandbox) };
+}
+
+async function assertResumesFromItsSnapshot({ sandbox, session, command, owner }: Awaited<ReturnType<typeof witness>>) {
+  await eventually(async () => assert.equal((await sessionOf(session)).status, 'failed'), 90_000);
+  assert.equal((await sessionOf(session)).notice.limit, 'node_lost');
+  assert.equal(await sh(sandbox, 'cat word'), 'saved');
+  assert.notEqual(await ownerOf(sandbox), owner);
+  assert.match((await sessionOf(await beat(sandbox))).notice.message, /written since the snapshot snap_/);
+  assert.equal(await command.stdout(), 'saved\n');
+  assert.ok((await audit(sandbox)).some(({ detail }) => detail?.includes('tee word')));
+}
+
+async function survives(context: TestContext, lostRuns: number, failure: Parameters<typeof underLoad>[1]) {
+  const repeated = repeatedRuns();
+  const { steps, errors } = await underLoad(short ? 1 : 3, failure);
+  context.diagnostic(`steps ${steps}; repeated runs ${repeatedRuns() - repeated}; errors ${errors.length}`);
+  new Set(errors.map((error) => error.slice(0, 200))).forEach((error) => context.diagnostic(error));
+  assert.ok(repeatedRuns() - repeated <= lostRuns);
+  assert.deepEqual(errors.filter((error) => error.includes('internal_error')), []);
+  return errors;
+}
+
+test('any node answers for a sandbox, its streams, its shell and its preview, and only a node reaches another', async () => {
+  const sandbox = await Sandbox.create({ ports: [3000] });
+  const owner = await ownerOf(sandbox);
+  await through(othersThan(owner)[0], async () => {
+    const content = randomBytes(3_000_000);
+    await sandbox.writeFiles([{ path: 'file', content }, { path: 'page', content: 'a page' }]);
+    assert.ok((await sandbox.readFileToBuffer({ path: 'file' }))?.equals(content));
+    const server = await sandbox.runCommand({ cmd: 'python3', args: ['-um', 'http.server', '3000'], detached: true });
+    for await (const { data } of server.logs()) if (data.includes('Serving')) break;
+    assert.equal(await (await fetch(`${sandbox.domain(3000)}/page`)).text(), 'a page');
+    assert.equal((await host('curl', ['-sS', `${sandbox.routes[0].url}/page`])).out, 'a page');
+
+    const { url, token } = await sandbox.openInteractive();
+    const socket = Object.assign(new WebSocket(`${url}?token=${token}`), { binaryType: 'arraybuffer' });
+    let screen = '';
+    socket.onmessage = ({ data }) => (screen += Buffer.from(data));
+    socket.onopen = () => socket.send(JSON.stringify({ type: 'start', command: 'cat', args: ['page'] }));
+    await once(socket, 'close');
+    assert.equal(screen, 'a page{"code":0,"type":"exit"}');
+  });
+
+  const stops = await Promise.all(nodes.map(() => sandbox.currentSession().stop()));
+  assert.equal(new Set(stops.map(({ snapshot }) => snapshot?.id ?? assert.fail('no snapshot'))).size, 1);
+  const resumed = await Promise.all(nodes.map(() => Sandbox.get({ name: sandbox.name, resume: true })));
+  assert.equal(new Set(resumed.map((each) => each.currentSession().sessionId)).size, 1);
+  assert.equal(await ownerOf(resumed[0]), owner, 'it is resumed where its snapshot is');
+
+  for (const scheme of ['http', 'https']) {
+    const { code, out } = await host('curl', ['-sk', '--noproxy', '*', `${scheme}://${owner.peer}:7421/healthz`]);
+    assert.deepEqual([code !== 0, out], [true, '']);
+  }
+});
+
+test('a node that is cut off silences its sandboxes before they resume elsewhere, and joins again', async (context) => {
+  const lost = await witness();
+  await survives(context, 1, async (progress) => {
+    await lost.owner.cutOff();
+    const cut = Date.now();
+    await assertResumesFromItsSnapshot(lost);
+    context.diagnostic(`silent after ${Number(lastHeard.get(lost.session)) - cut} ms; resumed after ${Date.now() - cut}`);
+    assert.ok(Number(lastHeard.get(lost.session)) < (await sessionOf(lost.session)).stoppedAt);
+    assert.equal(await healthOf(lost.owner), 503);
+    await sh(lost.sandbox, 'echo newer > word');
+    await lost.sandbox.stop();
+    if (!short) await progress();
+    await lost.owner.reconnect();
+    await allReady();
+  });
+  assert.equal(await through(lost.owner, () => sh(lost.sandbox, 'cat word')), 'newer');
+  assertNoSessionsOverlapped();
+});
+
+long('without a failure no request fails and no run is repeated', async (context) => {
+  assert.deepEqual(await survives(context, 0, (progress) => progress().then(progress)), []);
+});
+
+long('a node that is killed costs only what was written since the last snapshot', async (context) => {
+  const lost = await witness();
+  await survives(context, 1, async (progress) => {
+    await lost.owner.stop('SIGKILL');
+    const killed = Date.now();
+    await assertResumesFromItsSnapshot(lost);
+    context.diagnostic(`resumed after ${Date.now() - killed} ms`);
+    await progress();
+    await lost.owner.start(...OPTIONS);
+  });
+  assert.equal(await through(lost.owner, () => sh(lost.sandbox, 'cat word')), 'saved');
+});
+
+long('a restart of PostgreSQL that outlasts the lease costs no node and no session', async (context) => {
+  const { sandbox, session } = await witness();
+  const names = await sql('SELECT id FROM nodes ORDER BY id');
+  await survives(context, 1, async () => {
+    await killPostgres();
+    try {
+      await sleep(2 * LEASE_SECONDS * 1000);
+      assert.equal((await api('GET', '/v2/sandboxes')).json().error.code, 'store_unavailable');
+      assert.ok(Date.now() - Number(lastHeard.get(session)) > LEASE_SECONDS * 1000);
+    } finally {
+      await startPostgres();
+    }
+    await eventually(() => assert.ok(Date.now() - Number(lastHeard.get(session)) < 1000));
+  });
+  assert.deepEqual([await sh(sandbox, 'cat word'), sandbox.currentSession().sessionId], ['unsaved', session]);
+  assert.equal(await sql('SELECT id FROM nodes ORDER BY id'), names);
+});
+
+long('without S3 sandboxes run on, and a stop is acknowledged only once it is back', async (context) => {
+  const { sandbox, session } = await witness();
+  await survives(context, 0, async () => {
+    await killS3();
+    try {
+      assert.equal(await sh(sandbox, 'cat word'), 'unsaved');
+      const stop = await api('POST', `/v2/sandboxes/sessions/${session}/stop`);
+      assert.deepEqual([stop.status, stop.json().error.code], [503, 'store_unavailable']);
+      assert.equal((await sessionOf(session)).status, 'stopping');
+    } finally {
+      await startS3();
+    }
+    await eventually(async () => assert.equal((await sessionOf(session)).status, 'stopped'), 120_000);
+  });
+  assert.equal(await sh(sandbox, 'cat word'), 'unsaved');
+});
+
+long('a node that is drained saves its sandboxes first', async (context) => {
+  const { sandbox, owner } = await witness();
+  await survives(context, 1, async (progress) => {
+    assert.equal(await owner.stop(), 0);
+    assert.equal(await sql('SELECT count(*) FROM nodes'), '2');
+    await progress();
+    assert.equal(await sh(sandbox, 'cat word'), 'unsaved');
+    await owner.start(...OPTIONS);
+  });
+});
+
+long("a plan's limits hold over all nodes", async () => {
+  const project = ['--team', 'acme', '--project', 'small'];
+  const token = await administer('token', 'create', ...project);
+  await administer('project', 'set', ...project, '--plan', 'hobby', '--limit', 'sandboxes=2');
+  const created = await Promise.all([1, 2, 3, 4, 5, 6].map(() => api('POST', '/v2/sandboxes', {}, token)));
+  assert.deepEqual(created.map(({ status }) => status).sort(), [200, 200, 402, 402, 402, 402]);
+
+  await administer('project', 'set', ...project, '--limit', 'requests-per-minute=20');
+  // So that all of them fall in one minute.
+  await sleep(60_500 - (Date.now() % 60_000));
+  const listed = await Promise.all(Array.from({ length: 45 }, () => api('GET', '/v2/sandboxes', undefined, token)));
+  assert.equal(listed.filter(({ status }) => status === 200).length, 20);
+});
+
+long('snapshots, drives, output, audit trails and workers outlive every node and its files', async () => {
+  const drive = await Drive.getOrCreate({ name: 'kept' });
+  const sandbox = await Sandbox.create({ mounts: { '/data': drive } });
+  const command = await sandbox.runCommand('sh', ['-c', 'echo on the drive > /data/word; echo paused | tee word']);
+  await ok('POST', `/v2/sandboxes/sessions/${sandbox.currentSession().sessionId}/pause`);
+  const other = await Sandbox.create();
+  await sh(other, 'head -c 20M /dev/urandom > big; sha256sum big > sum');
+  const { snapshotId } = await other.snapshot();
+  await deploy('sums', plain({ twice: '({ n }) => (console.log("doubling"), 2 * n)' }));
+  assert.equal(await result('sums', 'twice', { n: 1 }), 2);
+  const [{ id: run }] = (await ok('GET', '/v1/workers/sums/runs')).runs;
+
+  assert.deepEqual(await Promise.all(nodes.map((node) => node.stop())), [0, 0, 0]);
+  for (const { data } of nodes) rmSync(data, { recursive: true });
+  await Promise.all(nodes.map((node) => node.start(...OPTIONS)));
+  await allReady();
+
+  assert.equal(await command.stdout(), 'paused\n');
+  assert.ok((await audit(sandbox)).some(({ detail }) => detail?.includes('tee word')));
+  assert.match((await api('GET', `/v1/runs/${run}/logs`)).text, /doubling/);
+  assert.equal(await sh(sandbox, 'cat word /data/word'), 'paused\non the drive');
+  const copy = await Sandbox.create({ source: { type: 'snapshot', snapshotId } });
+  assert.equal(await sh(copy, 'sha256sum --check sum'), 'big: OK');
+  for (const node of nodes) assert.equal(await through(node, () => result('sums', 'twice', { n: 21 })), 42);
+});
