@@ -72,7 +72,7 @@ launch() {
     verify "$@"
   fi
   if needs_root "$@"; then
-    [[ $1 =~ ^(console|token|project|migrate)$ ]] || require_host_packages
+    [[ $1 =~ ^(console|token|project)$ ]] || require_host_packages
     command=(unshare --mount --propagation slave "${command[@]}" -Xmx256m -Dglovebox.privileged=true
       "-Dglovebox.micromamba=$(command -v micromamba || true)" "-Dglovebox.node=$(command -v node || true)"
       "-Dglovebox.user.home=${HOME:-/root}")

@@ -10,9 +10,10 @@ import { eventually, host } from '../network/lab.ts';
 
 export const STORES = '10.10.0.1';
 const PASSWORD = randomBytes(12).toString('hex');
+const POSTGRES_PORT = 5433;
 const S3_PORT = 8333;
 export const storeSettings = {
-  GLOVEBOX_DATABASE: `postgresql://glovebox:${PASSWORD}@${STORES}/postgres`,
+  GLOVEBOX_DATABASE: `postgresql://glovebox:${PASSWORD}@${STORES}:${POSTGRES_PORT}/postgres`,
   GLOVEBOX_BLOB_STORE: 's3://glovebox',
   GLOVEBOX_MASTER_KEY: randomBytes(32).toString('base64'),
   AWS_ENDPOINT_URL: `http://${STORES}:${S3_PORT}`,
@@ -35,10 +36,10 @@ export async function must(program: string, ...args: string[]): Promise<string> 
 }
 
 export const sql = (query: string) =>
-  must(`${programs}psql`, '--host', home, '--username=glovebox', '--dbname=postgres', '-XAtc', query);
+  must(`${programs}psql`, '--host', home, `--port=${POSTGRES_PORT}`, '--username=glovebox', '--dbname=postgres', '-XAtc', query);
 
 export async function startPostgres(): Promise<void> {
-  const settings = ['shared_buffers=32MB', 'shared_preload_libraries=pg_stat_statements', 'full_page_writes=off'];
+  const settings = [`port=${POSTGRES_PORT}`, 'shared_buffers=32MB', 'shared_preload_libraries=pg_stat_statements'];
   const options = ['-D', join(home, 'data'), '-h', STORES, '-k', home, ...settings.flatMap((each) => ['-c', each])];
   running.postgres = spawn('setpriv', [...AS_NOBODY, `${programs}postgres`, ...options], {
     cwd: home,

@@ -1,5 +1,6 @@
 package dev.glovebox.cli;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.glovebox.machine.ImageName;
@@ -22,7 +23,9 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -102,6 +105,20 @@ final class ServeCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
+        return serve(store);
+    }
+
+    /** Runs {@code serve --drain} with the given stores, and every other setting as a server here would have it. */
+    static int drain(StoreOptions store, List<String> options) throws IOException, InterruptedException {
+        CommandLine line = Glovebox.commandLine();
+        line.parseArgs(
+                Stream.concat(Stream.of("serve", "--drain"), options.stream()).toArray(String[]::new));
+        return requireNonNull(line.getSubcommands().get("serve"))
+                .<ServeCommand>getCommand()
+                .serve(store);
+    }
+
+    private int serve(StoreOptions store) throws IOException, InterruptedException {
         if (drain) {
             Installation.requireRoot();
             if (!store.namesExternal() && data.directory().isIdle()) {

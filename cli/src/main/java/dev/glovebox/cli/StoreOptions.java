@@ -80,6 +80,14 @@ final class StoreOptions {
         return this;
     }
 
+    /** For a directory that has been migrated with its own key. */
+    StoreOptions orOwnKey(DataOption data) throws IOException {
+        if (key == null) {
+            key = RootKey.ofServer(data.path.resolve("server"));
+        }
+        return this;
+    }
+
     /** For a node, before its server starts. A server that had the master key could forge what root signs. */
     Notary notary(DataDirectory data) throws IOException {
         if (key == null) {

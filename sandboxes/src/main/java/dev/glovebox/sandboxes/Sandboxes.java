@@ -9,6 +9,7 @@ import dev.glovebox.machine.GuestLimits;
 import dev.glovebox.machine.Machine;
 import dev.glovebox.sandboxes.audit.AuditTrail;
 import dev.glovebox.sandboxes.audit.AuditTrails;
+import dev.glovebox.sandboxes.disks.ChunkedDisks;
 import dev.glovebox.sandboxes.disks.DiskStore;
 import dev.glovebox.sandboxes.disks.LocalDisks;
 import dev.glovebox.sandboxes.fleet.Fleet;
@@ -120,7 +121,9 @@ public final class Sandboxes {
         Lease lease = stores.lease();
         Journal journal = new Journal(directory, stores.blobs());
         Consumer<Path> onChange = lease == null ? _ -> {} : journal::touch;
-        DiskStore store = new LocalDisks();
+        DiskStore store = lease == null
+                ? new LocalDisks()
+                : new ChunkedDisks(lease.node(), machine, database, stores.blobs(), key, directory, clock);
         this.node = new Node(
                 new Fleet(database, lease),
                 machine,

@@ -37,6 +37,12 @@ public final class RootKey {
                 : Optional.empty();
     }
 
+    /** That of a single server, which made the file and may have made it a link. */
+    public static RootKey ofServer(Path serverDirectory) throws IOException {
+        Path file = serverDirectory.resolve(MasterKey.FILE);
+        return parse(file.toString(), new Secret(readUntrusted(file)));
+    }
+
     /** It gives every key that {@link MasterKey#derive} does, and no other. */
     public Secret forServer() {
         return Midstates.of(key);
@@ -56,16 +62,9 @@ public final class RootKey {
     /** Moves a migrated data directory's own copy of this key out of its server's reach. No server may be running. */
     public void withdraw(Path serverDirectory, Path rootDirectory) throws IOException {
         Path file = serverDirectory.resolve(MasterKey.FILE);
-        if (!Move.DATABASE.isBegun(serverDirectory) || !Files.isRegularFile(file, NOFOLLOW_LINKS)) {
-            return;
-        }
         String text = Base64.getEncoder().encodeToString(key);
-        try (InputStream content = Files.newInputStream(file, NOFOLLOW_LINKS)) {
-            if (!new String(content.readNBytes(MAX_FILE_BYTES), ISO_8859_1)
-                    .strip()
-                    .equals(text)) {
-                return;
-            }
+        if (!Move.DATABASE.isBegun(serverDirectory) || !readUntrusted(file).equals(text)) {
+            return;
         }
         Path kept = rootDirectory.resolve(MasterKey.FILE);
         Notes.write(kept, text);
@@ -75,5 +74,15 @@ public final class RootKey {
         Files.deleteIfExists(note);
         Files.write(note, new byte[0], StandardOpenOption.CREATE_NEW);
         Files.delete(file);
+    }
+
+    /** Empty unless it is a plain file. */
+    private static String readUntrusted(Path file) throws IOException {
+        if (!Files.isRegularFile(file, NOFOLLOW_LINKS)) {
+            return "";
+        }
+        try (InputStream content = Files.newInputStream(file, NOFOLLOW_LINKS)) {
+            return new String(content.readNBytes(MAX_FILE_BYTES), ISO_8859_1).strip();
+        }
     }
 }
