@@ -16,7 +16,7 @@ needs_root() {
 # On cgroups v2 a group with other processes in it cannot have limited children, so a server needs its own.
 needs_own_cgroup() {
   local group pid
-  [[ $1 =~ ^(serve|doctor)$ && -e /sys/fs/cgroup/cgroup.controllers && -d /run/systemd/system ]] || return 1
+  [[ $1 =~ ^(serve|doctor|migrate)$ && -e /sys/fs/cgroup/cgroup.controllers && -d /run/systemd/system ]] || return 1
   [[ -z ${GLOVEBOX_CGROUP:-} && ! " $*" =~ \ --cgroup[\ =] ]] || return 1
   group=$(</proc/self/cgroup)
   ((EUID == 0)) || return 0

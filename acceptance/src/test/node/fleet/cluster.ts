@@ -59,7 +59,8 @@ export async function deleteAllSandboxes(): Promise<void> {
     await api('DELETE', `/v2/sandboxes/${name}`);
 }
 
-export async function openCluster(...options: string[]): Promise<void> {
+/** All but the servers. */
+export async function openStage(): Promise<void> {
   await startHosts();
   await startNpm();
   await ip('link add stores up type bridge');
@@ -69,12 +70,19 @@ export async function openCluster(...options: string[]): Promise<void> {
     await nodes[number - 1].wire();
   }
   await openStores();
+  Object.assign(process.env, { GLOVEBOX_URL: SERVER_URL, XDG_DATA_HOME: directory });
+}
+
+export async function startNodes(...options: string[]): Promise<void> {
   await Promise.all(nodes.map((node) => node.start(...options)));
   await startBalancer(nodes);
   const token = (...more: string[]) => administer('token', 'create', '--team', 'acme', '--project', 'web', ...more);
-  [process.env.GLOVEBOX_TOKEN, operator] = await Promise.all([token(), token('--scope', 'operator')]);
-  Object.assign(process.env, { GLOVEBOX_URL: SERVER_URL, XDG_DATA_HOME: directory });
-  await Promise.all([pointClients(), allReady()]);
+  operator = await token('--scope', 'operator');
+  if (!process.env.GLOVEBOX_TOKEN) {
+    process.env.GLOVEBOX_TOKEN = await token();
+    await pointClients();
+  }
+  await allReady();
 }
 
 export async function closeCluster(): Promise<void> {

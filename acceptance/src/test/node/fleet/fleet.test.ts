@@ -1,4 +1,5 @@
-// Three nodes, with and without failures. With FLEET_TEST=short it runs only the two tests that CI has time for.
+// Three nodes, with and without failures. They start on empty stores, or with FLEET_TEST=short on those of
+// a migrated server, for only the tests that CI has time for.
 import { Drive, Sandbox } from '@vercel/sandbox';
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
@@ -10,25 +11,34 @@ import { api, audit, eventually, host, sh } from '../network/lab.ts';
 import { mismatches } from '../network/openapi.ts';
 import { deploy, ok, plain, result } from '../network/worker-lab.ts';
 import { healthOf } from './balancer.ts';
-import { administer, allReady, closeCluster, deleteAllSandboxes, nodes, openCluster, ownerOf, through } from './cluster.ts';
-import { assertNoSessionsOverlapped, beat, lastHeard, prepareLoad, repeatedRuns, underLoad } from './load.ts';
+import { administer, allReady, closeCluster, deleteAllSandboxes, nodes, openStage, startNodes, ownerOf, through } from './cluster.ts';
+import { assertNoSessionsOverlapped, beat, deployLoad, lastHeard, repeatedRuns, underLoad } from './load.ts';
+import { migrateSingleServer } from './migration.ts';
 import type { FleetNode } from './node.ts';
-import { killPostgres, killS3, sql, startPostgres, startS3 } from './stores.ts';
+import { killPostgres, killS3, must, sql, startPostgres, startS3, storeSettings } from './stores.ts';
 
 const LEASE_SECONDS = 8;
 const OPTIONS = ['--lease', `${LEASE_SECONDS}s`, '--pool', '0'];
 const short = process.env.FLEET_TEST === 'short';
 const long = (name: string, body: (context: TestContext) => Promise<void>) => void (short || test(name, body));
 
+let migrated: Awaited<ReturnType<typeof migrateSingleServer>>;
 before(async () => {
-  await openCluster(...OPTIONS);
-  await prepareLoad();
+  await openStage();
+  if (short) migrated = await migrateSingleServer();
+  await startNodes(...OPTIONS);
+  if (!short) await deployLoad();
 });
 after(closeCluster);
 afterEach(async (context) => {
   const logs = nodes.map(({ log }) => log);
   nodes.forEach((node) => (node.log = ''));
-  if (!(context as TestContext).passed) console.log(logs.map((log) => log.slice(-20_000)).join('\n---\n'));
+  const { error } = context as TestContext;
+  if (error) console.log(error.cause ?? error, logs.map((log) => log.slice(-20_000)).join('\n---\n'));
+  for (const node of nodes) {
+    await node.reconnect();
+    if (!node.process) await node.start(...OPTIONS);
+  }
   await allReady();
   await deleteAllSandboxes();
   assert.deepEqual(logs.flatMap((log) => log.match(/.*"level":"ERROR.*/g) ?? []), []);
@@ -69,6 +79,15 @@ async function survives(context: TestContext, lostRuns: number, failure: Paramet
   return errors;
 }
 
+if (short)
+  test('what a single server had is there on nodes that never saw its files', async () => {
+    const { sandbox, command, paused } = migrated;
+    assert.equal(await command.stdout(), 'moved\n');
+    assert.ok((await audit(sandbox)).some(({ detail }) => detail?.includes('tee word')));
+    assert.equal(await sh(sandbox, 'cat word /data/word'), 'moved\nmoved');
+    assert.equal(await sh(paused, 'cat word'), 'paused');
+  });
+
 test('any node answers for a sandbox, its streams, its shell and its preview, and only a node reaches another', async () => {
   const sandbox = await Sandbox.create({ ports: [3000] });
   const owner = await ownerOf(sandbox);
@@ -95,6 +114,11 @@ test('any node answers for a sandbox, its streams, its shell and its preview, an
   const resumed = await Promise.all(nodes.map(() => Sandbox.get({ name: sandbox.name, resume: true })));
   assert.equal(new Set(resumed.map((each) => each.currentSession().sessionId)).size, 1);
   assert.equal(await ownerOf(resumed[0]), owner, 'it is resumed where its snapshot is');
+
+  const { GLOVEBOX_MASTER_KEY: key, AWS_SECRET_ACCESS_KEY: password } = storeSettings;
+  const children = `$(pgrep -P ${owner.process?.pid})`;
+  const shown = await must('bash', '-c', `for pid in ${children}; do cat /proc/$pid/{cmdline,environ}; done`);
+  assert.deepEqual([shown.includes('ServerProcess'), shown.includes(key), shown.includes(password)], [true, false, false]);
 
   for (const scheme of ['http', 'https']) {
     const { code, out } = await host('curl', ['-sk', '--noproxy', '*', `${scheme}://${owner.peer}:7421/healthz`]);

@@ -20,7 +20,7 @@ export const lastHeard = new Map<string, number>();
 const asked: number[] = [];
 const delivered = new Set<string>();
 
-export async function prepareLoad(): Promise<void> {
+export async function deployLoad(): Promise<void> {
   const socket = dgram.createSocket('udp4').unref();
   socket.bind(9, ADDRESS['a.test']).on('message', (message) => {
     const [name, session] = String(message).trim().split(' ');

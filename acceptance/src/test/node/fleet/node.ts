@@ -60,7 +60,7 @@ export class FleetNode {
     const from = this.log.length;
     const child = this.#serve(
       ...['--listen', '0.0.0.0:7420', '--peer-listen', `${this.peer}:7421`, '--public-url', 'http://127.0.0.1:7420'],
-      ...['--preview-domain', 'localhost', '--npm-registry', NPM_REGISTRY, ...options],
+      ...['--no-request-log', '--preview-domain', 'localhost', '--npm-registry', NPM_REGISTRY, ...options],
     );
     this.process = child;
     await eventually(() => assert.ok(this.log.includes('listening on', from) || child.exitCode !== null), 180_000);

@@ -19,16 +19,17 @@ final class NetworkLab {
 
     /** Its caller checks that nothing is left on the host. */
     static void runAmongOthers(String name, String isolation) {
-        String report = new Shell()
-                .with("GLOVEBOX_ISOLATION", isolation)
-                .with("GLOVEBOX_POOL", "1")
-                .run(
+        runFile("network/" + name, new Shell().with("GLOVEBOX_ISOLATION", isolation).with("GLOVEBOX_POOL", "1"));
+}
+
+static void runFile(String path, Shell shell) {
+String report = shell.run(
                         "unshare",
                         "--net",
                         "node",
                         "--test-reporter=tap",
                         "--test-timeout=240000",
-                        "acceptance/src/test/node/network/" + name + ".test.ts")
+                        "acceptance/src/test/node/" + path + ".test.ts")
                 .succeeded();
         assertThat(report).contains("# fail 0", "# cancelled 0", "# skipped 0").doesNotContain("# pass 0");
     }

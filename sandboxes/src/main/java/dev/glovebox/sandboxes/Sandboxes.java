@@ -124,10 +124,8 @@ public final class Sandboxes {
         DiskStore store = lease == null
                 ? new LocalDisks()
                 : new ChunkedDisks(lease.node(), machine, database, stores.blobs(), key, directory, clock);
-        this.node = new Node(
-                new Fleet(database, lease),
-                machine,
-                new SavedDisks(store),
+        Fleet fleet = new Fleet(database, lease);
+this.node = new Node(fleet, machine, new SavedDisks(store, fleet),
                 database,
                 new OutputStore(directory.resolve("output"), onChange),
                 new AuditTrails(
@@ -139,7 +137,7 @@ public final class Sandboxes {
                 limits,
                 clock,
                 new Timers(clock));
-        this.placement = new Placement(node.fleet(), database, store);
+        this.placement = new Placement(fleet, database, store);
         Custody custody = new Custody(node, journal, directory.resolve("copies"));
         this.policies = new Policies(database, key);
         this.identities = new IdentityTokens(database, key, clock);

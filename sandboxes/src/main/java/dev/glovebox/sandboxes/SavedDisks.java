@@ -1,4 +1,5 @@
 package dev.glovebox.sandboxes;
+import dev.glovebox.sandboxes.fleet.Fleet;
 
 import dev.glovebox.machine.Image;
 import dev.glovebox.machine.MachineException;
@@ -12,12 +13,12 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /** The {@link DiskStore} as the lifecycle needs it: a save that fails counts as an outage, to be waited out. */
-record SavedDisks(DiskStore store) {
+record SavedDisks(DiskStore store, Fleet fleet) {
     /** @param base null for a drive */
     void save(Project project, String diskId, @Nullable Base base) throws MachineException {
         try {
             if (base != null) {
-                store.saveImage(base.imageId());
+                saveImage(base.imageId());
             }
             store.save(project, diskId);
         } catch (IOException e) {
@@ -45,14 +46,19 @@ record SavedDisks(DiskStore store) {
     /** If this fails, the first save that needs the image says why. */
     void saveImageEarly(Image image) {
         try {
-            store.saveImage(image.id());
-        } catch (IOException | MachineException e) {
-            LoggerFactory.getLogger(SavedDisks.class)
+            saveImage(image.id());
+        } catch (IOException | MachineException | ApiException | StoreUnavailableException e) { LoggerFactory.getLogger(SavedDisks.class)
                     .warn("cannot save the image {} yet: {}", image.id(), e.getMessage());
         }
     }
 
-    private static MachineException failure(String what, IOException cause) {
+    /** Nodes that start together would each send the whole of it. */
+private void saveImage(String imageId) throws IOException, MachineException {
+if (!fleet.isAlone() && !store.isSaved(imageId)) {
+try (var _ = fleet.claim("image " + imageId)) { store.saveImage(imageId); }
+} }
+
+private static MachineException failure(String what, IOException cause) {
         Optional<StoreUnavailableException> outage = StoreUnavailableException.behind(cause);
         if (outage.isPresent()) {
             throw outage.get();
