@@ -61,6 +61,7 @@ export async function deleteAllSandboxes(): Promise<void> {
 
 /** All but the servers. */
 export async function openStage(): Promise<void> {
+  process.once('SIGINT', () => void closeCluster().finally(() => process.exit(130)));
   await startHosts();
   await startNpm();
   await ip('link add stores up type bridge');

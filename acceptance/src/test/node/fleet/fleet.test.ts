@@ -61,10 +61,10 @@ async function witness() {
 
 async function assertResumesFromItsSnapshot({ sandbox, session, command, owner }: Awaited<ReturnType<typeof witness>>) {
   await eventually(async () => assert.equal((await sessionOf(session)).status, 'failed'), 90_000);
-  assert.equal((await sessionOf(session)).notice.limit, 'node_lost');
+  assert.equal((await sessionOf(session)).limit, 'node_lost');
   assert.equal(await sh(sandbox, 'cat word'), 'saved');
   assert.notEqual(await ownerOf(sandbox), owner);
-  assert.match((await sessionOf(await beat(sandbox))).notice.message, /written since the snapshot snap_/);
+  assert.match((await sessionOf(await beat(sandbox))).notice, /written since the snapshot snap_/);
   assert.equal(await command.stdout(), 'saved\n');
   assert.ok((await audit(sandbox)).some(({ detail }) => detail?.includes('tee word')));
 }

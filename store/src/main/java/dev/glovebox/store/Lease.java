@@ -49,6 +49,7 @@ public final class Lease implements AutoCloseable {
     private volatile long renewedNanos = System.nanoTime();
     private volatile long watchedNanos = renewedNanos;
     private volatile boolean closed;
+private volatile Runnable onLapse = () -> {};
 
     /** @param founder whether the directory is that of the single server whose database this was */
     Lease(PostgresAddress address, Path directory, Duration term, boolean founder, Runnable onEvicted)
@@ -132,7 +133,10 @@ public final class Lease implements AutoCloseable {
                 : Duration.ofNanos(Math.max(0, watched - sighting.sinceNanos()));
     }
 
-    int epoch() {
+    /** The action runs after each failure to renew a lease that is not held. */
+void onLapse(Runnable action) { onLapse = action; }
+
+int epoch() {
         return epoch;
     }
 
@@ -187,9 +191,8 @@ public final class Lease implements AutoCloseable {
                     renew(connection);
                     pause();
                 }
-            } catch (SQLException _) {
-                pause();
-            }
+            } catch (SQLException _) { if (!isHeld()) { onLapse.run(); }
+ pause(); }
         }
     }
 

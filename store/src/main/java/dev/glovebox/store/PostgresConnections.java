@@ -1,4 +1,7 @@
 package dev.glovebox.store;
+import java.util.WeakHashMap;
+import java.util.Collections;
+import java.util.Set;
 
 import java.io.IOException;
 import java.sql.Connection;
@@ -31,9 +34,9 @@ final class PostgresConnections {
         return source(address, application, null);
     }
 
-    /** @param epoch of the {@link Lease} without which no connection opens */
-    static PGSimpleDataSource source(PostgresAddress address, String application, @Nullable Integer epoch) {
-        PGSimpleDataSource source = new Source(epoch);
+    /** @param lease without which no connection opens */
+    static PGSimpleDataSource source(PostgresAddress address, String application, @Nullable Lease lease) { Source source = new Source(lease == null ? null : lease.epoch());
+ if (lease != null) { lease.onLapse(source::abortAll); }
         source.setServerNames(new String[] {address.host()});
         source.setPortNumbers(new int[] {address.port()});
         source.setDatabaseName(address.database());
@@ -75,9 +78,19 @@ final class PostgresConnections {
     private static final class Source extends PGSimpleDataSource {
         private final @Nullable Integer epoch;
 
-        Source(@Nullable Integer epoch) {
+        private final transient Set<Connection> open = Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
+
+Source(@Nullable Integer epoch) {
             this.epoch = epoch;
         }
+
+/** On a node that is cut off, their statements would otherwise wait a minute for an answer. */
+void abortAll() {
+for (Connection connection : open.toArray(new Connection[0])) {
+open.remove(connection);
+try { connection.abort(Runnable::run); } catch (SQLException _) {
+// It is closed already.
+} } }
 
         @Override
         public Connection getConnection(@Nullable String user, @Nullable String password) throws SQLException {
@@ -91,7 +104,8 @@ final class PostgresConnections {
                         throw new SQLException("this node has lost its lease", "08004");
                     }
                 }
-                return connection;
+                open.add(connection);
+return connection;
             } catch (SQLException e) {
                 connection.close();
                 throw e;

@@ -79,7 +79,7 @@ final class PostgresEngine implements Engine {
 
     /** For a database that has been opened already. */
     static Engine fencedBy(Lease lease, PostgresAddress address) {
-        return new PostgresEngine(PostgresConnections.source(address, "glovebox " + lease.node(), lease.epoch()));
+        return new PostgresEngine(PostgresConnections.source(address, "glovebox " + lease.node(), lease));
     }
 
     @Override
