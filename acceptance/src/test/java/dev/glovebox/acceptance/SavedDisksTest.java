@@ -12,6 +12,8 @@ import dev.glovebox.machine.ImageName;
 import dev.glovebox.machine.Machine;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.machine.SparseFile;
+import dev.glovebox.machine.helper.DataDirectory;
+import dev.glovebox.machine.helper.Unprivileged;
 import dev.glovebox.sandboxes.disks.DiskStore;
 import dev.glovebox.store.BlobStore;
 import dev.glovebox.store.Database;
@@ -245,7 +247,13 @@ class SavedDisksTest {
         here.save(PROJECT, id);
         assertThat(bucket.keys("manifests/")).hasSize(2);
         assertThat(bucket.keys("chunks/")).hasSize(3);
-        assertArrives(id);
+        there.fetch(id).close();
+        try (RandomAccessFile file = new RandomAccessFile(second.file(id).toFile(), "r")) {
+            for (long index : List.of(0, 1023, 1024, 1099)) {
+                file.seek(index * CHUNK);
+                assertThat(file.read()).isEqualTo(1 + index % 3);
+            }
+        }
     }
 
     @Test
@@ -380,6 +388,18 @@ class SavedDisksTest {
         }
         there.save(PROJECT, idle);
         assertArrives(idle);
+    }
+
+    @Test
+    void aKeyFileIsWithinAServersReachInItsDirectoryOrOpenToAllInASharedOne(@TempDir Path shared) throws IOException {
+        DataDirectory data = new DataDirectory(folder.resolve("data"));
+        assertThat(Unprivileged.couldRead(Files.createFile(data.server().resolve("key")), data, List.of())).isTrue();
+        Path key = Files.createFile(shared.resolve("key"));
+        new Shell().run("chmod", "755", shared, key).succeeded();
+        assertThat(Unprivileged.couldRead(key, data, List.of())).isFalse();
+        assertThat(Unprivileged.couldRead(key, data, List.of(shared))).isTrue();
+        new Shell().run("chmod", "600", key).succeeded();
+        assertThat(Unprivileged.couldRead(key, data, List.of(shared))).isFalse();
     }
 
     private String newId() {

@@ -240,8 +240,10 @@ public final class Machine {
         return DiskStatus.valueOf(call(new Request.InspectDisk(diskId)).reply().text());
     }
 
-    public DiskSpace measureSpace() throws MachineException {
-        return requireNonNull(call(new Request.MeasureSpace()).reply().space());
+    /** @param afterDeleting whether to hurry the return of deleted disks' blocks first, which is slow */
+    public DiskSpace measureSpace(boolean afterDeleting) throws MachineException {
+        return requireNonNull(
+                call(new Request.MeasureSpace(afterDeleting)).reply().space());
     }
 
     /** For a disk that no guest writes. Only a node exports. */

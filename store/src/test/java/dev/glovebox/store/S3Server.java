@@ -47,7 +47,7 @@ public final class S3Server implements Closeable {
                 "-ip.bind=127.0.0.1",
                 "-master.telemetry=false",
                 "-master.peers=none",
-                "-master.volumeSizeLimitMB=64",
+                "-master.volumeSizeLimitMB=256",
                 "-volume.max=16",
                 "-volume.minFreeSpace=0",
                 "-s3",

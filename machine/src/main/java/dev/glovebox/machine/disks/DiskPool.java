@@ -185,6 +185,13 @@ public final class DiskPool implements AutoCloseable {
         }
     }
 
+    /** A pool in a file gives freed blocks back to the host only once its log is written, which can take half a minute. */
+    public void handBack() throws IOException {
+        if (mounted) {
+            Program.of("sync", "--file-system", directory).run();
+        }
+    }
+
     /** The free space of the filesystem that holds the disks; beneath it, the host's may have less. */
     public long usableBytes() {
         return directory.toFile().getUsableSpace();

@@ -236,7 +236,10 @@ final class Guests implements AutoCloseable {
         return new HostStatus(driver.isolation(), guests.size(), admission.room(limits.disk(), measure()));
     }
 
-    DiskSpace diskSpace() throws IOException {
+    DiskSpace diskSpace(boolean afterDeleting) throws IOException {
+        if (afterDeleting) {
+            pool.handBack();
+        }
         return disks.space(admission.startingBytes());
     }
 

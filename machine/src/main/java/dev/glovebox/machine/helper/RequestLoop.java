@@ -152,7 +152,7 @@ final class RequestLoop {
                 }
                 case Request.InspectDisk(String diskId) ->
                     Reply.of(guests.disks().status(diskId).name());
-                case Request.MeasureSpace() -> Reply.of(guests.diskSpace());
+                case Request.MeasureSpace(boolean afterDeleting) -> Reply.of(guests.diskSpace(afterDeleting));
                 case Request.ExportDisk(String diskId) -> {
                     Shipments.Export export = shipments.exportDisk(diskId);
                     passed = export.file();

@@ -87,7 +87,7 @@ public sealed interface Request {
 
     record InspectDisk(String diskId) implements Request {}
 
-    record MeasureSpace() implements Request {}
+    record MeasureSpace(boolean afterDeleting) implements Request {}
 
     record ExportDisk(String diskId) implements Request {}
 

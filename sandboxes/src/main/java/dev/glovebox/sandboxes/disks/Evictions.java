@@ -18,7 +18,7 @@ import java.util.stream.Gatherers;
 /** Deletes this node's copies of disks: those that are of no more use, and when room is short, those least used. */
 final class Evictions {
     private static final int BATCH = 1000;
-    private static final Duration PAUSE = Duration.ofMillis(20);
+    private static final Duration PAUSE = Duration.ofMillis(50);
     private static final int PAUSES = 10;
 
     private final String node;
@@ -73,7 +73,7 @@ final class Evictions {
 
     /** Aims at twice the reserve. Copies share blocks, so the next call may find that more must go. */
     void keepRoom() throws IOException, MachineException {
-        DiskSpace space = machine.measureSpace();
+        DiskSpace space = machine.measureSpace(false);
         long missing = 2 * space.reserve() - space.free();
         for (Copies.Listed listed : missing > 0 ? evictable() : List.<Copies.Listed>of()) {
             if (missing > 0) {
@@ -85,7 +85,7 @@ final class Evictions {
 
     /** Deletes nothing unless it is disk that is short, and by no more than the copies take. */
     boolean giveWay() throws IOException, MachineException {
-        DiskSpace space = machine.measureSpace();
+        DiskSpace space = machine.measureSpace(false);
         long missing = space.wanted() - space.free();
         if (missing <= 0 || !takeAtLeast(missing)) {
             return false;
@@ -93,7 +93,7 @@ final class Evictions {
         for (Copies.Listed listed : evictable()) {
             if (delete(listed)) {
                 // The pool hands blocks back a moment later, and the caller would have all copies deleted meanwhile.
-                for (int i = 0; i < PAUSES && machine.measureSpace().free() < space.wanted(); i++) {
+                for (int i = 0; i < PAUSES && machine.measureSpace(true).free() < space.wanted(); i++) {
                     LockSupport.parkNanos(PAUSE.toNanos());
                 }
                 return true;

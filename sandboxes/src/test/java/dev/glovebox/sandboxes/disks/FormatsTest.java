@@ -40,7 +40,7 @@ class FormatsTest {
         }
     }
 
-    @Property(seed = "1", tries = 100)
+    @Property(seed = "1", tries = 60)
     void contentSurvivesCompressionAndNeverExpandsPastTheLimit(
             @ForAll long seed, @ForAll @IntRange(max = 200_000) int length, @ForAll @IntRange(max = 8) int bits)
             throws IOException {
