@@ -393,7 +393,8 @@ class SavedDisksTest {
     @Test
     void aKeyFileIsWithinAServersReachInItsDirectoryOrOpenToAllInASharedOne(@TempDir Path shared) throws IOException {
         DataDirectory data = new DataDirectory(folder.resolve("data"));
-        assertThat(Unprivileged.couldRead(Files.createFile(data.server().resolve("key")), data, List.of())).isTrue();
+        assertThat(Unprivileged.couldRead(Files.createFile(data.server().resolve("key")), data, List.of()))
+                .isTrue();
         Path key = Files.createFile(shared.resolve("key"));
         new Shell().run("chmod", "755", shared, key).succeeded();
         assertThat(Unprivileged.couldRead(key, data, List.of())).isFalse();
