@@ -13,11 +13,12 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+/** {@link FleetTest} moves a server to both stores. */
 @Tag("slow")
 class MigrateTest {
     @Test
-    void aServerMovesToPostgresqlAndS3AndOutlastsARestartOfTheDatabase(@TempDir Path folder) throws IOException {
-        try (S3Server s3 = new S3Server();
+    void aServerMovesToPostgresqlAndOutlastsARestartOfIt(@TempDir Path folder) throws IOException {
+        try (
                 PostgresServer postgres = new PostgresServer();
                 TestServer server = new TestServer().open()) {
             Box before = server.api().create(Map.of("tags", Map.of("team", "a")));
@@ -30,28 +31,26 @@ class MigrateTest {
             String source = server.api().get("/v1/workers/sums/source").body();
 
             String database = postgres.newDatabase();
-            String bucket = s3.newPlace();
+            
             Shell operator = new Shell();
-            s3.variables().forEach(operator::with);
-            Object[] migrate = {"migrate", "--data-dir", server.data(), "--database", database, "--blob-store", bucket};
+            
+            Object[] migrate = {"migrate", "--data-dir", server.data(), "--database", database};
             assertThat(operator.glovebox(migrate).err()).contains("another server is using the data directory");
             server.terminate();
             Shell.Result moved = operator.glovebox(migrate);
             moved.succeeded();
-            assertThat(moved.err()).contains("1 blobs").doesNotContain("knows");
+            assertThat(moved.err()).contains("server/master.key").doesNotContain("knows");
 
             String key = Files.readString(server.data().resolve("server/master.key"));
             Path keyFile = Files.writeString(folder.resolve("key"), "\uFEFF" + key + "\r\n");
-            server.variables().putAll(s3.variables());
-            server.variables().putAll(Map.of("GLOVEBOX_MASTER_KEY", key, "GLOVEBOX_BLOB_STORE", bucket));
+            server.variables().put("GLOVEBOX_MASTER_KEY", key);
             // So that closing it can start it again.
             server.variables().put("GLOVEBOX_DATABASE", database);
             server.start("--database", database);
             assertThat(operator.glovebox("backup", "--data-dir", server.data(), folder.resolve("backup"))
                             .err())
                     .contains("pg_dump");
-            operator.bash("rm -r '" + server.data().resolve("server/blobs") + "'")
-                    .succeeded();
+            
 
             Box box = before.resume();
             assertThat(box.sh("cat /tmp/file").succeeded()).isEqualTo("kept\n");
@@ -71,7 +70,7 @@ class MigrateTest {
                 assertThat(new Shell()
                                 .bash("cat /proc/" + process.pid() + "/" + shown + " || true")
                                 .out())
-                        .doesNotContain(key, "%2Bknows", S3Server.SECRET_KEY);
+                        .doesNotContain(key, "%2Bknows");
             }
 
             Box brief = server.api().create(Map.of("timeout", 3000));
