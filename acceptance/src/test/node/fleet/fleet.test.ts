@@ -11,7 +11,17 @@ import { api, audit, eventually, host, sh } from '../network/lab.ts';
 import { mismatches } from '../network/openapi.ts';
 import { deploy, ok, plain, result } from '../network/worker-lab.ts';
 import { healthOf } from './balancer.ts';
-import { administer, allReady, closeCluster, deleteAllSandboxes, nodes, openStage, startNodes, ownerOf, through } from './cluster.ts';
+import {
+  administer,
+  allReady,
+  closeCluster,
+  deleteAllSandboxes,
+  nodes,
+  openStage,
+  startNodes,
+  ownerOf,
+  through,
+} from './cluster.ts';
 import { assertNoSessionsOverlapped, beat, deployLoad, lastHeard, repeatedRuns, underLoad } from './load.ts';
 import { migrateSingleServer } from './migration.ts';
 import type { FleetNode } from './node.ts';
@@ -41,7 +51,10 @@ afterEach(async (context) => {
   }
   await allReady();
   await deleteAllSandboxes();
-  assert.deepEqual(logs.flatMap((log) => log.match(/.*"level":"ERROR.*/g) ?? []), []);
+  assert.deepEqual(
+    logs.flatMap((log) => log.match(/.*"level":"ERROR.*/g) ?? []),
+    [],
+  );
   assert.deepEqual(mismatches.splice(0), []);
 });
 
@@ -75,7 +88,10 @@ async function survives(context: TestContext, lostRuns: number, failure: Paramet
   context.diagnostic(`steps ${steps}; repeated runs ${repeatedRuns() - repeated}; errors ${errors.length}`);
   new Set(errors.map((error) => error.slice(0, 200))).forEach((error) => context.diagnostic(error));
   assert.ok(repeatedRuns() - repeated <= lostRuns);
-  assert.deepEqual(errors.filter((error) => error.includes('internal_error')), []);
+  assert.deepEqual(
+    errors.filter((error) => error.includes('internal_error')),
+    [],
+  );
   return errors;
 }
 
@@ -93,7 +109,10 @@ test('any node answers for a sandbox, its streams, its shell and its preview, an
   const owner = await ownerOf(sandbox);
   await through(othersThan(owner)[0], async () => {
     const content = randomBytes(3_000_000);
-    await sandbox.writeFiles([{ path: 'file', content }, { path: 'page', content: 'a page' }]);
+    await sandbox.writeFiles([
+      { path: 'file', content },
+      { path: 'page', content: 'a page' },
+    ]);
     assert.ok((await sandbox.readFileToBuffer({ path: 'file' }))?.equals(content));
     const server = await sandbox.runCommand({ cmd: 'python3', args: ['-um', 'http.server', '3000'], detached: true });
     for await (const { data } of server.logs()) if (data.includes('Serving')) break;
@@ -118,7 +137,10 @@ test('any node answers for a sandbox, its streams, its shell and its preview, an
   const { GLOVEBOX_MASTER_KEY: key, AWS_SECRET_ACCESS_KEY: password } = storeSettings;
   const children = `$(pgrep -P ${owner.process?.pid})`;
   const shown = await must('bash', '-c', `for pid in ${children}; do cat /proc/$pid/{cmdline,environ}; done`);
-  assert.deepEqual([shown.includes('ServerProcess'), shown.includes(key), shown.includes(password)], [true, false, false]);
+  assert.deepEqual(
+    [shown.includes('ServerProcess'), shown.includes(key), shown.includes(password)],
+    [true, false, false],
+  );
 
   for (const scheme of ['http', 'https']) {
     const { code, out } = await host('curl', ['-sk', '--noproxy', '*', `${scheme}://${owner.peer}:7421/healthz`]);
@@ -132,7 +154,9 @@ test('a node that is cut off silences its sandboxes before they resume elsewhere
     await lost.owner.cutOff();
     const cut = Date.now();
     await assertResumesFromItsSnapshot(lost);
-    context.diagnostic(`silent after ${Number(lastHeard.get(lost.session)) - cut} ms; resumed after ${Date.now() - cut}`);
+    context.diagnostic(
+      `silent after ${Number(lastHeard.get(lost.session)) - cut} ms; resumed after ${Date.now() - cut}`,
+    );
     assert.ok(Number(lastHeard.get(lost.session)) < (await sessionOf(lost.session)).stoppedAt);
     assert.equal(await healthOf(lost.owner), 503);
     await sh(lost.sandbox, 'echo newer > word');

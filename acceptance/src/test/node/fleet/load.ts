@@ -45,7 +45,11 @@ export async function deployLoad(): Promise<void> {
 export async function beat(sandbox: Sandbox): Promise<string> {
   const session = sandbox.currentSession();
   const script = `exec 3> /dev/udp/${ADDRESS['a.test']}/9 4<> <(:); while :; do echo $0 >&3; read -t 0.1 -u 4; done`;
-  await session.runCommand({ cmd: 'bash', args: ['-c', script, `${sandbox.name} ${session.sessionId}`], detached: true });
+  await session.runCommand({
+    cmd: 'bash',
+    args: ['-c', script, `${sandbox.name} ${session.sessionId}`],
+    detached: true,
+  });
   return session.sessionId;
 }
 

@@ -40,7 +40,9 @@ try {
   console.log('| Work | Statements | Rows written | WAL, KiB | Time in statements, ms |\n|---|---|---|---|---|');
   const idle = await count('A node, for a minute', nodes.length, () => sleep(MINUTE));
   background = idle;
-  await count('Create', SANDBOXES, () => each(async () => sandboxes.push(await Sandbox.create({ timeout: 60 * MINUTE }))));
+  await count('Create', SANDBOXES, () =>
+    each(async () => sandboxes.push(await Sandbox.create({ timeout: 60 * MINUTE }))),
+  );
   background = await count('A running sandbox, for a minute', SANDBOXES, () => sleep(MINUTE));
   const owners = await Promise.all(sandboxes.map(ownerOf));
   const away = (index: number) => nodes[owners[index].number % nodes.length];

@@ -36,7 +36,16 @@ export async function must(program: string, ...args: string[]): Promise<string> 
 }
 
 export const sql = (query: string) =>
-  must(`${programs}psql`, '--host', home, `--port=${POSTGRES_PORT}`, '--username=glovebox', '--dbname=postgres', '-XAtc', query);
+  must(
+    `${programs}psql`,
+    '--host',
+    home,
+    `--port=${POSTGRES_PORT}`,
+    '--username=glovebox',
+    '--dbname=postgres',
+    '-XAtc',
+    query,
+  );
 
 export async function startPostgres(): Promise<void> {
   const settings = [`port=${POSTGRES_PORT}`, 'shared_buffers=32MB', 'shared_preload_libraries=pg_stat_statements'];

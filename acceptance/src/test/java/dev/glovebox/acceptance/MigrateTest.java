@@ -3,7 +3,6 @@ package dev.glovebox.acceptance;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.glovebox.store.PostgresServer;
-import dev.glovebox.store.S3Server;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -18,8 +17,7 @@ import org.junit.jupiter.api.io.TempDir;
 class MigrateTest {
     @Test
     void aServerMovesToPostgresqlAndOutlastsARestartOfIt(@TempDir Path folder) throws IOException {
-        try (
-                PostgresServer postgres = new PostgresServer();
+        try (PostgresServer postgres = new PostgresServer();
                 TestServer server = new TestServer().open()) {
             Box before = server.api().create(Map.of("tags", Map.of("team", "a")));
             before.sh("echo kept > /tmp/file").succeeded();
@@ -31,9 +29,9 @@ class MigrateTest {
             String source = server.api().get("/v1/workers/sums/source").body();
 
             String database = postgres.newDatabase();
-            
+
             Shell operator = new Shell();
-            
+
             Object[] migrate = {"migrate", "--data-dir", server.data(), "--database", database};
             assertThat(operator.glovebox(migrate).err()).contains("another server is using the data directory");
             server.terminate();
@@ -50,7 +48,6 @@ class MigrateTest {
             assertThat(operator.glovebox("backup", "--data-dir", server.data(), folder.resolve("backup"))
                             .err())
                     .contains("pg_dump");
-            
 
             Box box = before.resume();
             assertThat(box.sh("cat /tmp/file").succeeded()).isEqualTo("kept\n");

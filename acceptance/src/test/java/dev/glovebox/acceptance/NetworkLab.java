@@ -19,11 +19,13 @@ final class NetworkLab {
 
     /** Its caller checks that nothing is left on the host. */
     static void runAmongOthers(String name, String isolation) {
-        runFile("network/" + name, new Shell().with("GLOVEBOX_ISOLATION", isolation).with("GLOVEBOX_POOL", "1"));
-}
+        runFile(
+                "network/" + name,
+                new Shell().with("GLOVEBOX_ISOLATION", isolation).with("GLOVEBOX_POOL", "1"));
+    }
 
-static void runFile(String path, Shell shell) {
-String report = shell.run(
+    static void runFile(String path, Shell shell) {
+        String report = shell.run(
                         "unshare",
                         "--net",
                         "node",

@@ -125,7 +125,10 @@ public final class Sandboxes {
                 ? new LocalDisks()
                 : new ChunkedDisks(lease.node(), machine, database, stores.blobs(), key, directory, clock);
         Fleet fleet = new Fleet(database, lease);
-this.node = new Node(fleet, machine, new SavedDisks(store, fleet),
+        this.node = new Node(
+                fleet,
+                machine,
+                new SavedDisks(store, fleet),
                 database,
                 new OutputStore(directory.resolve("output"), onChange),
                 new AuditTrails(

@@ -1,9 +1,9 @@
 package dev.glovebox.sandboxes;
-import dev.glovebox.sandboxes.fleet.Fleet;
 
 import dev.glovebox.machine.Image;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.sandboxes.disks.DiskStore;
+import dev.glovebox.sandboxes.fleet.Fleet;
 import dev.glovebox.store.Base;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.StoreUnavailableException;
@@ -47,18 +47,22 @@ record SavedDisks(DiskStore store, Fleet fleet) {
     void saveImageEarly(Image image) {
         try {
             saveImage(image.id());
-        } catch (IOException | MachineException | ApiException | StoreUnavailableException e) { LoggerFactory.getLogger(SavedDisks.class)
+        } catch (IOException | MachineException | ApiException | StoreUnavailableException e) {
+            LoggerFactory.getLogger(SavedDisks.class)
                     .warn("cannot save the image {} yet: {}", image.id(), e.getMessage());
         }
     }
 
     /** Nodes that start together would each send the whole of it. */
-private void saveImage(String imageId) throws IOException, MachineException {
-if (!fleet.isAlone() && !store.isSaved(imageId)) {
-try (var _ = fleet.claim("image " + imageId)) { store.saveImage(imageId); }
-} }
+    private void saveImage(String imageId) throws IOException, MachineException {
+        if (!fleet.isAlone() && !store.isSaved(imageId)) {
+            try (var _ = fleet.claim("image " + imageId)) {
+                store.saveImage(imageId);
+            }
+        }
+    }
 
-private static MachineException failure(String what, IOException cause) {
+    private static MachineException failure(String what, IOException cause) {
         Optional<StoreUnavailableException> outage = StoreUnavailableException.behind(cause);
         if (outage.isPresent()) {
             throw outage.get();

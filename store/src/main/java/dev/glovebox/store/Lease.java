@@ -49,7 +49,7 @@ public final class Lease implements AutoCloseable {
     private volatile long renewedNanos = System.nanoTime();
     private volatile long watchedNanos = renewedNanos;
     private volatile boolean closed;
-private volatile Runnable onLapse = () -> {};
+    private volatile Runnable onLapse = () -> {};
 
     /** @param founder whether the directory is that of the single server whose database this was */
     Lease(PostgresAddress address, Path directory, Duration term, boolean founder, Runnable onEvicted)
@@ -134,9 +134,11 @@ private volatile Runnable onLapse = () -> {};
     }
 
     /** The action runs after each failure to renew a lease that is not held. */
-void onLapse(Runnable action) { onLapse = action; }
+    void onLapse(Runnable action) {
+        onLapse = action;
+    }
 
-int epoch() {
+    int epoch() {
         return epoch;
     }
 
@@ -191,8 +193,12 @@ int epoch() {
                     renew(connection);
                     pause();
                 }
-            } catch (SQLException _) { if (!isHeld()) { onLapse.run(); }
- pause(); }
+            } catch (SQLException _) {
+                if (!isHeld()) {
+                    onLapse.run();
+                }
+                pause();
+            }
         }
     }
 

@@ -1,13 +1,13 @@
 package dev.glovebox.store;
-import java.util.WeakHashMap;
-import java.util.Collections;
-import java.util.Set;
 
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.Collections;
+import java.util.Set;
+import java.util.WeakHashMap;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.ds.PGSimpleDataSource;
 
@@ -35,8 +35,11 @@ final class PostgresConnections {
     }
 
     /** @param lease without which no connection opens */
-    static PGSimpleDataSource source(PostgresAddress address, String application, @Nullable Lease lease) { Source source = new Source(lease == null ? null : lease.epoch());
- if (lease != null) { lease.onLapse(source::abortAll); }
+    static PGSimpleDataSource source(PostgresAddress address, String application, @Nullable Lease lease) {
+        Source source = new Source(lease == null ? null : lease.epoch());
+        if (lease != null) {
+            lease.onLapse(source::abortAll);
+        }
         source.setServerNames(new String[] {address.host()});
         source.setPortNumbers(new int[] {address.port()});
         source.setDatabaseName(address.database());
@@ -78,19 +81,24 @@ final class PostgresConnections {
     private static final class Source extends PGSimpleDataSource {
         private final @Nullable Integer epoch;
 
-        private final transient Set<Connection> open = Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
+        private final transient Set<Connection> open =
+                Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
 
-Source(@Nullable Integer epoch) {
+        Source(@Nullable Integer epoch) {
             this.epoch = epoch;
         }
 
-/** On a node that is cut off, their statements would otherwise wait a minute for an answer. */
-void abortAll() {
-for (Connection connection : open.toArray(new Connection[0])) {
-open.remove(connection);
-try { connection.abort(Runnable::run); } catch (SQLException _) {
-// It is closed already.
-} } }
+        /** On a node that is cut off, their statements would otherwise wait a minute for an answer. */
+        void abortAll() {
+            for (Connection connection : open.toArray(new Connection[0])) {
+                open.remove(connection);
+                try {
+                    connection.abort(Runnable::run);
+                } catch (SQLException _) {
+                    // It is closed already.
+                }
+            }
+        }
 
         @Override
         public Connection getConnection(@Nullable String user, @Nullable String password) throws SQLException {
@@ -105,7 +113,7 @@ try { connection.abort(Runnable::run); } catch (SQLException _) {
                     }
                 }
                 open.add(connection);
-return connection;
+                return connection;
             } catch (SQLException e) {
                 connection.close();
                 throw e;

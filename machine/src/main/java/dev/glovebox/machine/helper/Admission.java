@@ -70,8 +70,16 @@ final class Admission {
         return (1 + starting) * STARTING_BYTES;
     }
 
-    /** How many more of the usual size it would admit, one after another. */
-    synchronized int room(DataSize disk, Measurement host) {
+    /**
+     * How many more it would admit, one after another, if each asked for the usual size and used what the others do.
+     *
+     * @param heldBytes by all guests together
+     */
+    synchronized int room(DataSize disk, long heldBytes, Measurement host) {
+        // Their figure has cached files too, which the host counts as available.
+        long used = Math.min(heldBytes, host.totalMemory() - host.availableMemory());
+        long each = Math.max(STARTING_BYTES, used / Math.max(1, promises.size()));
+        long spare = host.availableMemory() - capacity.memoryReserve().bytes();
         double memory = host.totalMemory() * capacity.memoryOvercommit()
                 - promises.values().stream().mapToLong(Promise::memory).sum();
         double disks = host.totalDisk() * capacity.diskOvercommit()
@@ -80,9 +88,7 @@ final class Admission {
                 0,
                 DoubleStream.of(
                                 capacity.maxSandboxes() - promises.size(),
-                                (double) (host.availableMemory()
-                                                - capacity.memoryReserve().bytes())
-                                        / STARTING_BYTES,
+                                spare < STARTING_BYTES ? 0 : Math.max(1, (double) spare / each),
                                 (double) (host.freeDisk()
                                                 - capacity.diskReserve().bytes())
                                         / STARTING_BYTES,

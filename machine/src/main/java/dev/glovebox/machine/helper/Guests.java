@@ -233,7 +233,8 @@ final class Guests implements AutoCloseable {
     }
 
     HostStatus host() throws IOException {
-        return new HostStatus(driver.isolation(), guests.size(), admission.room(limits.disk(), measure()));
+        return new HostStatus(
+                driver.isolation(), guests.size(), admission.room(limits.disk(), parent.memoryBytes(), measure()));
     }
 
     DiskSpace diskSpace(boolean afterDeleting) throws IOException {

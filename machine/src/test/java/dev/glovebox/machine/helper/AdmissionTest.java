@@ -1,5 +1,6 @@
 package dev.glovebox.machine.helper;
 
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -38,5 +39,19 @@ class AdmissionTest {
         assertThatThrownBy(() -> admission.admit("second", FOUR, FOUR, tight)).hasMessageContaining("--memory-reserve");
         now = now.plusSeconds(60);
         assertThatCode(() -> admission.admit("second", FOUR, FOUR, tight)).doesNotThrowAnyException();
+    }
+
+    @Test
+    void roomIsForGuestsThatUseWhatThePresentOnesDo() {
+        DataSize disk = new DataSize(GIB);
+        Admission.Measurement half = new Admission.Measurement(64 * GIB, 33 * GIB, 100 * GIB, 100 * GIB);
+        admission.count("first", FOUR, disk);
+        admission.count("second", FOUR, disk);
+        assertThat(admission.room(disk, GIB / 8, half))
+                .as("by what was promised")
+                .isEqualTo(30);
+        assertThat(admission.room(disk, 8 * GIB, half)).isEqualTo(8);
+        assertThat(admission.room(disk, 8 * GIB, new Admission.Measurement(64 * GIB, GIB, 100 * GIB, 100 * GIB)))
+                .isZero();
     }
 }
