@@ -7,7 +7,7 @@ import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import { after, afterEach, before, test, type TestContext } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { api, audit, eventually, host, sh } from '../network/lab.ts';
+import { api, audit, eventually, host, SERVER_URL, sh } from '../network/lab.ts';
 import { mismatches } from '../network/openapi.ts';
 import { deploy, ok, plain, result } from '../network/worker-lab.ts';
 import { healthOf } from './balancer.ts';
@@ -186,6 +186,53 @@ long('a node that is killed costs only what was written since the last snapshot'
   assert.equal(await through(lost.owner, () => sh(lost.sandbox, 'cat word')), 'saved');
 });
 
+long('a server that wakes from a long stall lets out nothing that its sandboxes sent meanwhile', async (context) => {
+  const lost = await witness();
+  const server = Number(await must('pgrep', '-P', String(lost.owner.process?.pid), '-f', 'ServerProcess'));
+  await survives(context, 1, async () => {
+    process.kill(server, 'SIGSTOP');
+    try {
+      await assertResumesFromItsSnapshot(lost);
+      await eventually(() => assert.ok(lastHeard.has(lost.sandbox.currentSession().sessionId)));
+    } finally {
+      process.kill(server, 'SIGCONT');
+    }
+    await allReady();
+  });
+});
+
+long(
+  "an agent's computer answers through any node, and is replaced if it is lost before its first snapshot",
+  async () => {
+    async function bash(command: string): Promise<string> {
+      const reply = await fetch(`${SERVER_URL}/mcp`, {
+        method: 'POST',
+        headers: {
+          authorization: `Bearer ${process.env.GLOVEBOX_TOKEN}`,
+          accept: 'application/json, text/event-stream',
+          'content-type': 'application/json',
+        },
+        body: JSON.stringify({
+          jsonrpc: '2.0',
+          id: 1,
+          method: 'tools/call',
+          params: { name: 'computer_bash', arguments: { command } },
+        }),
+      });
+      return reply.text();
+    }
+    for (const reply of await Promise.all(nodes.map(() => bash('echo $((6 * 7))')))) assert.match(reply, /42/);
+    const [{ name }] = (await ok('GET', '/v2/sandboxes')).sandboxes;
+    const computer = await Sandbox.get({ name });
+    await (await ownerOf(computer)).stop('SIGKILL');
+    await eventually(async () =>
+      assert.equal((await sessionOf(computer.currentSession().sessionId)).limit, 'node_lost'),
+    );
+    assert.match(await bash('true'), /was lost with its node/);
+    assert.match(await bash('echo $((6 * 7))'), /42/);
+  },
+);
+
 long('a restart of PostgreSQL that outlasts the lease costs no node and no session', async (context) => {
   const { sandbox, session } = await witness();
   const names = await sql('SELECT id FROM nodes ORDER BY id');
@@ -206,17 +253,22 @@ long('a restart of PostgreSQL that outlasts the lease costs no node and no sessi
 
 long('without S3 sandboxes run on, and a stop is acknowledged only once it is back', async (context) => {
   const { sandbox, session } = await witness();
+  const headers = { authorization: `Bearer ${process.env.GLOVEBOX_TOKEN}`, 'idempotency-key': 'once' };
+  const stop = () =>
+    fetch(`${SERVER_URL}/v2/sandboxes/sessions/${session}/stop`, { method: 'POST', headers }).then(
+      async (reply) => `${reply.status} ${await reply.text()}`,
+    );
   await survives(context, 0, async () => {
     await killS3();
     try {
       assert.equal(await sh(sandbox, 'cat word'), 'unsaved');
-      const stop = await api('POST', `/v2/sandboxes/sessions/${session}/stop`);
-      assert.deepEqual([stop.status, stop.json().error.code], [503, 'store_unavailable']);
+      assert.match(await stop(), /^503 .*store_unavailable/);
       assert.equal((await sessionOf(session)).status, 'stopping');
     } finally {
       await startS3();
     }
     await eventually(async () => assert.equal((await sessionOf(session)).status, 'stopped'), 120_000);
+    assert.match(await stop(), /^200 .*"snapshot"/);
   });
   assert.equal(await sh(sandbox, 'cat word'), 'unsaved');
 });

@@ -35,6 +35,7 @@ async function each(work: (sandbox: Sandbox, index: number) => Promise<unknown>)
 try {
   await openStage();
   await startNodes('--pool', '0');
+  await sql('CREATE EXTENSION pg_stat_statements');
   // The first snapshot waits for the base image.
   await (await Sandbox.create()).stop();
   console.log('| Work | Statements | Rows written | WAL, KiB | Time in statements, ms |\n|---|---|---|---|---|');

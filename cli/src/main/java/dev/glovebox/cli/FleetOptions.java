@@ -37,6 +37,14 @@ final class FleetOptions {
             // This only looks the route up, and sends nothing.
             try (DatagramSocket probe = new DatagramSocket()) {
                 probe.connect(new InetSocketAddress(database.host(), database.port()));
+                if (probe.getLocalAddress().isLoopbackAddress()) {
+                    if (peerAddress != null) {
+                        throw new IOException(
+                                "the database is on this machine, so --peer-listen must name the address at which other nodes reach it");
+                    }
+                    Glovebox.say(
+                            "warning: only nodes on this machine can reach this one; for others, give --peer-listen");
+                }
                 return InetSocketAddress.createUnresolved(
                         probe.getLocalAddress().getHostAddress(), port);
             }

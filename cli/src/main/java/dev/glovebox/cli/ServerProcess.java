@@ -131,7 +131,14 @@ public final class ServerProcess {
                 sandboxes.shutDown(task.keepRunning());
                 server.stop();
                 if (!task.keepRunning()) {
-                    leaveFleet(sandboxes, stores, directory);
+                    try {
+                        leaveFleet(sandboxes, stores, directory);
+                    } catch (RuntimeException e) {
+                        Glovebox.say("not all is saved; keep the data directory, and serve it again: "
+                                + Glovebox.describe(e));
+                        JsonLogs.flush();
+                        runtime.halt(1);
+                    }
                     // Otherwise commands are still being followed, and must find it open to the last.
                     stores.close();
                 }

@@ -5,6 +5,7 @@ import dev.glovebox.gateway.policy.Permissions;
 import dev.glovebox.gateway.policy.Verdict;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
+import io.netty.channel.ServerChannel;
 import io.netty.util.concurrent.Future;
 import java.io.UncheckedIOException;
 import java.time.Duration;
@@ -17,6 +18,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What all of one sandbox's traffic passes: its firewall, limits and audit trail.
@@ -48,6 +50,7 @@ final class Checkpoint {
     final Rate matching;
 
     private final Rate refusals;
+    private final @Nullable Shutter shutter;
     private final Set<Channel> channels = new HashSet<>();
     private final Set<Watch> watches = new HashSet<>();
     private Firewall firewall;
@@ -59,7 +62,9 @@ final class Checkpoint {
             Gateway.Owner owner,
             Quota.Pool allSockets,
             Quota.Pool allBytes,
+            @Nullable Shutter shutter,
             InstantSource clock) {
+        this.shutter = shutter;
         this.loop = loop;
         this.firewall = firewall;
         this.owner = owner;
@@ -99,6 +104,9 @@ final class Checkpoint {
 
     /** It is closed, at the latest, with the sandbox's network. */
     void register(Channel channel) {
+        if (shutter != null && !(channel instanceof ServerChannel)) {
+            channel.pipeline().addFirst(shutter);
+        }
         var _ = loop.register(channel);
         channels.add(channel);
         channel.closeFuture().addListener(_ -> channels.remove(channel));

@@ -8,6 +8,8 @@ import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.time.InstantSource;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
 /** The only way out of a sandbox. It knows nothing of sandboxes but the sockets and permissions that it is given. */
 public final class Gateway {
@@ -42,6 +44,8 @@ public final class Gateway {
     /** Buffers are outside the heap, where the JVM allows as much again. */
     private final Quota.Pool bytes = new Quota.Pool(Runtime.getRuntime().maxMemory() / 2);
 
+    private volatile @Nullable Shutter shutter;
+
     public Gateway(GatewaySettings settings, InstantSource clock) {
         this.settings = settings;
         this.clock = clock;
@@ -53,6 +57,11 @@ public final class Gateway {
     /** The operator's own certificate authorities, as PEM, for guests to trust. */
     public String authorities() {
         return settings.authorities();
+    }
+
+    /** For links that are attached from now on. The condition is asked at each read, so it must be quick. */
+    public void passOnlyWhile(BooleanSupplier condition) {
+        shutter = new Shutter(condition);
     }
 
     public SandboxNetwork attach(Sockets link, Permissions permissions, CertificateAuthority authority, Owner owner) {
@@ -71,6 +80,7 @@ public final class Gateway {
     }
 
     private Checkpoint checkpoint(Permissions permissions, Owner owner) {
-        return new Checkpoint(loops.next(), new Firewall(permissions, privateRanges), owner, sockets, bytes, clock);
+        return new Checkpoint(
+                loops.next(), new Firewall(permissions, privateRanges), owner, sockets, bytes, shutter, clock);
     }
 }

@@ -32,6 +32,8 @@ import java.util.stream.Stream;
  * stops nothing that runs. A node that finds a custodian who never finished starts a new part of the trail.
  */
 final class Custody {
+    private static final String GAP =
+            "the node that had this trail could not hand it over, so its last records may be missing";
     private static final Duration COPY_LIFETIME = Duration.ofMinutes(10);
 
     private final Node node;
@@ -65,10 +67,7 @@ final class Custody {
         }
         node.trails().release(sandboxId);
         if (custodian.isPresent()) {
-            node.trails()
-                    .of(sandboxId)
-                    .beginAfterGap(
-                            "the node that had this trail could not hand it over, so its last records may be missing");
+            node.trails().of(sandboxId).beginAfterGap(GAP);
         }
         table.setCustodian(sandboxId, fleet.name());
     }
@@ -161,7 +160,7 @@ final class Custody {
         }
         Path copy = copies.resolve(Ids.randomHex(8));
         journal.restore(node.trails().folder(id), copy);
-        return Optional.of(node.trails().openCopy(copy));
+        return Optional.of(node.trails().openCopy(copy, custodian.map(_ -> GAP)));
     }
 
     /** Empty content if there is none, as a power loss or a lost node can leave it. */

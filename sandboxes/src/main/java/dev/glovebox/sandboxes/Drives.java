@@ -155,7 +155,7 @@ public final class Drives {
             for (Storage.Mount mount : mounts) {
                 String id = get(project, mount.drive()).id();
                 try (var _ = locks.lock(project, id)) {
-                    Drive drive = mount.frozen() ? written(get(project, id)) : unattached(get(project, id));
+                    Drive drive = mount.frozen() ? current(written(get(project, id))) : unattached(get(project, id));
                     attached.holds().add(fetch(drive));
                     if (!mount.frozen()) {
                         beginWriting(drive, live);
@@ -174,7 +174,14 @@ public final class Drives {
     void saveThoseOf(Project project, String sessionId) throws MachineException {
         for (String id : node.fleet().isAlone() ? List.<String>of() : table.writtenBy(sessionId)) {
             node.disks().save(project, id, null);
-            table.setBytes(id, node.machine().measureDisk(id));
+            try {
+                table.setBytes(id, node.machine().measureDisk(id));
+            } catch (MachineException e) {
+                // Once it is saved, the copy may be evicted.
+                if (e.kind() != MachineException.Kind.NO_DISK) {
+                    throw e;
+                }
+            }
         }
     }
 
@@ -197,6 +204,20 @@ public final class Drives {
     private DiskStore.Hold fetch(Drive drive) throws MachineException {
         return node.disks()
                 .fetch(!drive.written() || nodeWriting(drive).equals(Optional.of(node.name())) ? null : drive.id());
+    }
+
+    /** Only its writer's node has what that has synced. */
+    private Drive current(Drive drive) {
+        if (!node.fleet().isAlone()
+                && nodeWriting(drive)
+                        .filter(writer -> !writer.equals(node.name()))
+                        .isPresent()) {
+            throw new ApiException(
+                    ErrorCode.DRIVE_ATTACHED,
+                    "drive '%s' is being written on another node, by sandbox '%s'; try again, or mount a fork of it"
+                            .formatted(drive.name(), drive.sandboxName()));
+        }
+        return drive;
     }
 
     private Optional<String> nodeWriting(Drive drive) {

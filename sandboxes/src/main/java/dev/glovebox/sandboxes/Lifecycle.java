@@ -53,6 +53,7 @@ import org.slf4j.LoggerFactory;
  */
 final class Lifecycle {
     static final Duration BOOT_DEADLINE = Duration.ofMinutes(2);
+    static final Notice SHUT_DOWN = new Notice(null, "the server was shut down");
 
     private static final Logger LOG = LoggerFactory.getLogger(Lifecycle.class);
 
@@ -327,10 +328,24 @@ final class Lifecycle {
                 sessions.refuseNew().stream()
                         .filter(id -> !node.fleet().isAlone() || !sessions.isPaused(id))
                         .toList(),
-                id -> stop(id, StopReason.REQUESTED, new Notice(null, "the server was shut down")));
+                id -> stop(id, StopReason.REQUESTED, SHUT_DOWN));
         deletions.await();
         while (!node.fleet().isAlone() && !delayed.isEmpty()) {
             LockSupport.parkNanos(Duration.ofMillis(100).toNanos());
+        }
+    }
+
+    /** Ends every session of this node that is left, for whatever reason, or throws. */
+    void endAll(Notice notice) {
+        deletions.finishAbandoned();
+        for (Session found : database.sessions().unfinished(node.name())) {
+            whileUnfinished(found.id(), (sandbox, session) -> {
+                if (session.status() == Status.PENDING) {
+                    discard(sandbox, session.id());
+                } else {
+                    endings.end(sandbox, session, StopReason.REQUESTED, notice, null);
+                }
+            });
         }
     }
 

@@ -4,13 +4,13 @@ import dev.glovebox.machine.MachineException;
 import dev.glovebox.sandboxes.fleet.Journal;
 import dev.glovebox.store.KeptDisk;
 import dev.glovebox.store.Lease;
+import dev.glovebox.store.Notice;
 import dev.glovebox.store.Outages;
 import dev.glovebox.store.Stores;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.List;
-import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Gatherers;
 import java.util.stream.Stream;
@@ -66,6 +66,8 @@ final class Membership {
             lifecycle.custody().resume(live.session().sandboxId());
         }
         if (stores.isFounder()) {
+            // Until they end, the bucket has no version of the drives that they write.
+            lifecycle.endAll(new Notice(null, "the server joined a fleet"));
             saveAllDisks();
             handOverRest();
             stores.openToFleet();
@@ -81,15 +83,14 @@ final class Membership {
         timers.every(SWEEP_PERIOD, node.disks().store()::sweep);
     }
 
-    /** For a node whose sessions have ended. It waits until the blob store has all that they left. */
+    /** Waits until the blob store has all that this node's sessions left, and throws if one cannot be saved. */
     void leave() {
         Outages.outlast(() -> {
+            lifecycle.endAll(Lifecycle.SHUT_DOWN);
             handOverRest();
-            if (node.database().sessions().unfinished(node.name()).isEmpty()) {
-                lease.close();
-                lostNodes.clearAway(node.name());
-            }
         });
+        lease.close();
+        Outages.outlast(() -> lostNodes.clearAway(node.name()));
     }
 
     /** Spares make way for callers, so they count as room. */
@@ -120,14 +121,12 @@ final class Membership {
     }
 
     private void saveAllDisks() {
-        Set<String> written = Set.copyOf(node.database().usage().drivesWrittenOn(node.name()));
+
         long saved = Stream.iterate(
                         KeptDisk.after(node.database(), "", 1000),
                         batch -> !batch.isEmpty(),
                         batch -> KeptDisk.after(node.database(), batch.getLast().id(), 1000))
                 .flatMap(List::stream)
-                // Those are saved when their writers end.
-                .filter(disk -> !written.contains(disk.id()))
                 .gather(Gatherers.mapConcurrent(DISKS_AT_ONCE, this::save))
                 .filter(done -> done)
                 .count();

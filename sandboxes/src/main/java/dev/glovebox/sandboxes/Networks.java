@@ -58,6 +58,9 @@ final class Networks {
         this.policies = policies;
         this.key = key;
         this.identities = identities;
+        if (!node.fleet().isAlone()) {
+            gateway.passOnlyWhile(node.fleet()::holdsLease);
+        }
         node.timers().every(PROJECTS_PERIOD, this::followProjects);
     }
 

@@ -11,10 +11,12 @@ import io.javalin.http.Context;
 import io.javalin.http.HandlerType;
 import java.io.IOException;
 import java.time.InstantSource;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Takes an authenticated request past the rate limits and its idempotency key, to its handler or to another node's. */
 final class Dispatch {
+    private static final Pattern ENDING = Pattern.compile(".*/sandboxes/(sessions/)?sbx_\\w+/(stop|snapshot)");
     private static final Project OPERATOR = new Project("", "operator");
 
     private final Throttle throttle;
@@ -48,7 +50,16 @@ final class Dispatch {
         try (var _ =
                 throttle.admit(operator ? OPERATOR : call.project(), holdsBody ? Router.bodyBytes(context) : 0, plan)) {
             var _ = ScopedValue.where(AuditTrail.CALLER, call.token().id()).call(() -> {
-                deliver(context, call, key == null ? handler : keyed -> idempotency.handle(keyed, key, handler));
+                deliver(
+                        context,
+                        call,
+                        key == null
+                                ? handler
+                                : keyed -> idempotency.handle(
+                                        keyed,
+                                        key,
+                                        ENDING.matcher(context.path()).matches(),
+                                        handler));
                 return true;
             });
         }

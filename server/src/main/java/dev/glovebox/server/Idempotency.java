@@ -31,15 +31,19 @@ final class Idempotency {
     private final MasterKey masterKey;
     private final InstantSource clock;
     private final SandboxLocks locks;
+    private final Fleet fleet;
 
     Idempotency(Database database, MasterKey masterKey, Fleet fleet, InstantSource clock) {
         this.locks = new SandboxLocks(fleet, "request");
+        this.fleet = fleet;
         this.table = database.idempotencyKeys();
         this.masterKey = masterKey;
         this.clock = clock;
     }
 
-    void handle(Call call, String key, Router.Handler handler) throws IOException, InterruptedException {
+    /** @param endsSession whether it is a stop or a snapshot, which in a fleet gives the same when it is made again */
+    void handle(Call call, String key, boolean endsSession, Router.Handler handler)
+            throws IOException, InterruptedException {
         if (!key.matches("[!-~]{1,255}")) {
             throw ApiException.badRequest("Idempotency-Key must be 1 to 255 ASCII characters, with no space");
         }
@@ -51,7 +55,12 @@ final class Idempotency {
         try {
             IdempotencyTable.Entry known = table.claim(project, key, fingerprint, clock.instant(), RETENTION)
                     .orElse(null);
-            if (known != null) {
+            boolean again = known != null
+                    && endsSession
+                    && !fleet.isAlone()
+                    && known.reply() == null
+                    && known.fingerprint().equals(fingerprint);
+            if (known != null && !again) {
                 replay(call, known, fingerprint, owner);
                 return;
             }

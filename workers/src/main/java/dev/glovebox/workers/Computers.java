@@ -11,10 +11,12 @@ import dev.glovebox.sandboxes.SandboxLocks;
 import dev.glovebox.sandboxes.Sandboxes;
 import dev.glovebox.sandboxes.fleet.Placement;
 import dev.glovebox.store.Ids;
+import dev.glovebox.store.Notice;
 import dev.glovebox.store.Previews;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.Sandbox;
 import dev.glovebox.store.SandboxSettings;
+import dev.glovebox.store.Session;
 import dev.glovebox.store.Status;
 import dev.glovebox.store.Storage;
 import java.io.EOFException;
@@ -60,7 +62,11 @@ public final class Computers {
     public void locate(Project project, String name, List<String> passed) {
         sandboxes.requireHere(project, name);
         Optional<Sandbox> known = platform.database().sandboxes().find(project, name);
-        if (known.filter(sandbox -> sandbox.status() == Status.RUNNING).isEmpty()) {
+        if (known.filter(sandbox -> sandbox.status() == Status.RUNNING || wasLostWhole(sandbox))
+                .isPresent()) {
+            return;
+        }
+        try {
             var _ = sandboxes
                     .placement()
                     .place(
@@ -68,8 +74,12 @@ public final class Computers {
                             new Placement.Needs(
                                     project,
                                     known.map(Sandbox::currentSnapshotId).orElse(null),
-                                    List.of()),
-                            () -> true);
+                                    known.map(sandbox ->
+                                                    sandbox.settings().storage().mounts())
+                                            .orElse(List.of())),
+                            () -> ready(project, name, Duration.ZERO));
+        } catch (ApiException _) {
+            // The call meets it again, and reports it as a tool's error.
         }
     }
 
@@ -206,11 +216,19 @@ public final class Computers {
         try (var _ = locks.lock(project, name)) {
             Sandboxes.View view;
             try {
-                if (!sandboxes.get(project, name).sandbox().settings().persistent()) {
+                Sandbox known = sandboxes.get(project, name).sandbox();
+                if (!known.settings().persistent()) {
                     throw new ApiException(
                             ErrorCode.CONFLICT,
                             "sandbox '" + name
                                     + "' is not persistent, so it would lose its files; choose another name");
+                }
+                if (wasLostWhole(known)) {
+                    sandboxes.delete(project, name, false);
+                    throw new ApiException(
+                            ErrorCode.SNAPSHOT_NOT_FOUND,
+                            "computer '" + name
+                                    + "' was lost with its node, and all its files; the next call makes an empty one");
                 }
                 view = sandboxes.resume(project, name, () -> {}).view();
             } catch (ApiException e) {
@@ -241,6 +259,16 @@ public final class Computers {
                     .minus(view.session().timeout());
             return more.toSeconds() > 0 ? sandboxes.extendTimeout(view, more) : view;
         }
+    }
+
+    private boolean wasLostWhole(Sandbox sandbox) {
+        return sandbox.currentSnapshotId() == null
+                && platform.database()
+                        .sessions()
+                        .find(sandbox.sessionId())
+                        .map(Session::notice)
+                        .map(Notice::limit)
+                        .equals(Optional.of(Notice.Limit.NODE_LOST));
     }
 
     private Duration allowed(Duration wanted) {

@@ -48,6 +48,9 @@ public final class AuditReader implements Closeable {
                 earliest.advance();
             }
         }
+        if (end > position) {
+            trail.requireFiles();
+        }
         position = Math.max(position, end);
         return !wasSealed;
     }

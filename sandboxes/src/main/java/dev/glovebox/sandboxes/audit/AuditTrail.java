@@ -44,6 +44,7 @@ public final class AuditTrail {
         POLICY
     }
 
+    private final Path directory;
     private final InstantSource clock;
     private final Closeable afterReading;
     private final Lane lasting;
@@ -60,6 +61,7 @@ public final class AuditTrail {
     /** @param onChange gets each file that has grown or gone */
     AuditTrail(Path directory, InstantSource clock, Consumer<Path> onChange, Closeable afterReading)
             throws IOException {
+        this.directory = directory;
         this.afterReading = afterReading;
         this.clock = clock;
         this.lasting = new Lane(directory, "lasting", onChange);
@@ -116,8 +118,12 @@ public final class AuditTrail {
     /** For a trail of which another node may have more. The numbers jump beyond any of those, and no file is shared with them. */
     public synchronized void beginAfterGap(String reason) {
         last = Math.max(last + GAP, clock.millis());
-        lasting.closeSegment();
-        traffic.closeSegment();
+        try {
+            lasting.beginSegment(last);
+            traffic.beginSegment(last);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
         failed(Kind.LIFECYCLE, reason);
     }
 
@@ -148,6 +154,13 @@ public final class AuditTrail {
             }
         }
         return bytes;
+    }
+
+    /** For a reader, who could not tell files that have gone from the trail's end. */
+    synchronized void requireFiles() throws IOException {
+        if (sealed && !Files.exists(directory)) {
+            throw new IOException("the trail has expired or left this node while it was being read");
+        }
     }
 
     synchronized boolean isSealed() {

@@ -64,9 +64,14 @@ public final class AuditTrails {
         Optional.ofNullable(inUse.remove(sandboxId)).map(WeakReference::get).ifPresent(AuditTrail::close);
     }
 
-    /** It can be read once, after which the folder is deleted. */
-    public AuditTrail openCopy(Path folder) throws IOException {
+    /**
+     * It can be read once, after which the folder is deleted.
+     *
+     * @param gap why its end may be missing, if it may
+     */
+    public AuditTrail openCopy(Path folder, Optional<String> gap) throws IOException {
         AuditTrail copy = new AuditTrail(folder, clock, _ -> {}, () -> Folders.delete(folder));
+        gap.ifPresent(copy::beginAfterGap);
         copy.close();
         return copy;
     }

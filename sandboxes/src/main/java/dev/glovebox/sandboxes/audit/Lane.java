@@ -69,11 +69,15 @@ final class Lane {
     /** The file is opened each time, so that an idle sandbox costs no descriptor. */
     void append(long number, String json) throws IOException {
         if (current == null || size >= SEGMENT_BYTES) {
-            List<Path> old = segments();
             Files.createDirectories(directory);
-            for (Path segment : old.subList(0, Math.max(0, old.size() - SEGMENTS + 1))) {
-                Files.delete(segment);
-                onChange.accept(segment);
+            long newer = 0;
+            for (Path segment : segments().reversed()) {
+                if (newer < (SEGMENTS - 1L) * SEGMENT_BYTES) {
+                    newer += Files.size(segment);
+                } else {
+                    Files.delete(segment);
+                    onChange.accept(segment);
+                }
             }
             current = directory.resolve("%s.%016d.v1".formatted(name, number));
             size = 0;
@@ -89,9 +93,10 @@ final class Lane {
         onChange.accept(current);
     }
 
-    /** The next record goes in a new file. */
-    void closeSegment() {
+    /** Begins a file, with a blank line, so that no later writer adds to the ones before it. */
+    void beginSegment(long number) throws IOException {
         current = null;
+        append(number, "");
     }
 
     List<Path> segments() throws IOException {

@@ -84,6 +84,27 @@ class AuditTrailTest {
         }
     }
 
+    @Test
+    void afterAGapNoEarlierFileGrowsAndNoneIsPushedOut() throws Exception {
+        AuditTrail lost = new AuditTrail(directory, CLOCK);
+        lost.network(request("first.test"));
+        lost.network(request("first.test"));
+        Path earlier = new Lane(directory, "traffic", _ -> {}).segments().getLast();
+        String content = Files.readString(earlier);
+        for (int gaps = 0; gaps < 2 * Lane.SEGMENTS; gaps++) {
+            new AuditTrail(directory, CLOCK).beginAfterGap("lost");
+        }
+        AuditTrail next = new AuditTrail(directory, CLOCK);
+        next.network(request("next.test"));
+        next.network(request("next.test"));
+        assertThat(earlier).hasContent(content);
+        assertThat(read(next, 0))
+                .extracting(record -> record.path("seq").asLong())
+                .isSorted()
+                .doesNotHaveDuplicates()
+                .hasSize(4 + 2 * Lane.SEGMENTS);
+    }
+
     private static NetworkEvent request(String host) {
         return new NetworkEvent(
                 NetworkEvent.Kind.REQUEST, "http", host, null, 80, Verdict.allow("allow *"), false, "x".repeat(5000));
