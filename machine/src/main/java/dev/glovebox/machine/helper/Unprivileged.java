@@ -56,7 +56,7 @@ public record Unprivileged(List<String> command, List<Path> readable, String inp
         int uid = data.serverUid();
         return Stage.run(() -> {
             Jail jail = Jail.withPrograms(uid);
-            jail.share(Path.of("/etc"), "/etc");
+            jail.shareSettings();
             jail.mount("/proc", "proc", "hidepid=2");
             jail.mount("/tmp", "tmpfs", "size=64m,mode=1777");
             jail.give(directory, DATA);

@@ -51,6 +51,11 @@ public final class Jail {
         Mounts.bind(source, outside(target), Mounts.READ_ONLY);
     }
 
+    /** In a container, /etc/resolv.conf, /etc/hosts and any certificates that it was given are mounts of their own. */
+    public void shareSettings() throws IOException {
+        Mounts.bindTree(Path.of("/etc"), outside("/etc"));
+    }
+
     /** Shares a file or directory for writing, which makes it the program's own. */
     public void give(Path source, String target) throws IOException {
         Libc.call("hand over " + source, "lchown", source, uid, uid);

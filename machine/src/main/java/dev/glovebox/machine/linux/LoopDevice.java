@@ -25,7 +25,7 @@ public record LoopDevice(Path path, Descriptor device) implements AutoCloseable 
     private static final int FLAGS_OFFSET = 60;
 
     /** Synchronized so that this process does not race itself for the free device; others still may. */
-    public static synchronized LoopDevice attach(Descriptor file) throws ErrnoException {
+    public static synchronized LoopDevice attach(Descriptor file) throws IOException {
         try (Arena arena = Arena.ofConfined();
                 Descriptor control = Descriptor.open(Path.of("/dev/loop-control"), Descriptor.READ_WRITE)) {
             MemorySegment config = arena.allocate(CONFIG_BYTES, 8);
@@ -33,8 +33,7 @@ public record LoopDevice(Path path, Descriptor device) implements AutoCloseable 
             config.set(JAVA_INT, 4, BLOCK_BYTES);
             config.set(JAVA_INT, FLAGS_OFFSET, AUTOCLEAR | DIRECT_IO);
             for (int attempt = 0; ; attempt++) {
-                Path path = Path.of(
-                        "/dev/loop" + Libc.call("find a free loop device", "ioctl", control, LOOP_CTL_GET_FREE));
+                Path path = node("loop" + Libc.call("find a free loop device", "ioctl", control, LOOP_CTL_GET_FREE));
                 Descriptor device = Descriptor.open(path, Descriptor.READ_WRITE);
                 try {
                     Libc.call("attach " + path, "ioctl", device, LOOP_CONFIGURE, config);
@@ -67,6 +66,17 @@ public record LoopDevice(Path path, Descriptor device) implements AutoCloseable 
             }
         }
         return Optional.empty();
+    }
+
+    /** A container's /dev has only the devices that the host had when it started. */
+    private static Path node(String name) throws IOException {
+        Path path = Path.of("/dev", name);
+        if (!Files.exists(path)) {
+            String[] numbers =
+                    Files.readString(Path.of("/sys/block", name, "dev")).strip().split(":", 2);
+            Program.of("mknod", "--mode=600", path, "b", numbers[0], numbers[1]).run();
+        }
+        return path;
     }
 
     @Override

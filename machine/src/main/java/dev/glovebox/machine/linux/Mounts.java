@@ -1,8 +1,11 @@
 package dev.glovebox.machine.linux;
 
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
@@ -16,8 +19,12 @@ public final class Mounts {
 
     private static final int REMOUNT = 32;
     private static final int BIND = 4096;
+    private static final int RECURSIVE = 16384;
     private static final int DETACH = 2;
+    private static final int AT_FDCWD = -100;
+    private static final int AT_RECURSIVE = 0x8000;
     private static final int SYS_FSOPEN = 430;
+    private static final int SYS_MOUNT_SETATTR = 442;
 
     private Mounts() {}
 
@@ -50,6 +57,24 @@ public final class Mounts {
                 null,
                 BIND | REMOUNT | NO_SETUID | NO_DEVICES | flags,
                 null);
+    }
+
+    /** Binds a directory, and all that is mounted beneath it, read-only. */
+    public static void bindTree(Path source, Path target) throws IOException {
+        Libc.call("bind " + source, "mount", source, Files.createDirectories(target), null, BIND | RECURSIVE, null);
+        try (Arena arena = Arena.ofConfined()) {
+            // A whole struct mount_attr, whose first field has the flags to set.
+            MemorySegment change = arena.allocateFrom(JAVA_LONG, READ_ONLY | NO_SETUID | NO_DEVICES, 0, 0, 0);
+            Libc.call(
+                    "restrict " + source,
+                    "syscall",
+                    SYS_MOUNT_SETATTR,
+                    AT_FDCWD,
+                    target,
+                    AT_RECURSIVE,
+                    change,
+                    change.byteSize());
+        }
     }
 
     /** Has the kernel load the filesystem's module if need be. */
