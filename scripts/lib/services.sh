@@ -1,5 +1,5 @@
 #!/bin/bash
-# Gets the programs of PostgreSQL and SeaweedFS, which the tests start for themselves. Sourced after setup.sh.
+# Gets the programs of PostgreSQL and SeaweedFS, which the tests start for themselves, and Node. Sourced after setup.sh.
 
 : "${build_dir:?}"
 
@@ -21,6 +21,22 @@ require_seaweedfs() {
   else
     say 'warning: the S3 tests will be skipped, because SeaweedFS is installed with micromamba, and that is missing'
   fi
+}
+
+# The official clients need a newer Node than most hosts have, so the tests borrow the default image's.
+require_node() {
+  local image
+  if [[ ! -x $build_dir/node/bin/node ]]; then
+    image=$(./glovebox images list | sed -n 's#^universal [^/]*##p')
+    rm -rf "$build_dir/node.draft"
+    as_root cp -a "$image/opt/node24" "$build_dir/node.draft"
+    as_root chown -hR "$(id -u):$(id -g)" "$build_dir/node.draft"
+    mv "$build_dir/node.draft" "$build_dir/node"
+  fi
+  PATH=$build_dir/node/bin:$PATH
+  # So that npm trusts a company mirror as the host does.
+  export NODE_EXTRA_CA_CERTS=${NODE_EXTRA_CA_CERTS:-/etc/ssl/certs/ca-certificates.crt}
+  [[ node_modules/.package-lock.json -nt package-lock.json ]] || step 'installing the clients and linters' npm ci
 }
 
 require_services() {

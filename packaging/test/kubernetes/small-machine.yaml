@@ -1,0 +1,9 @@
+# For several nodes on the test's one machine.
+authoritiesConfigMap: authorities
+image: {pullPolicy: Never}
+ingress: {tlsSecretName: ingress}
+onePerMachine: false
+resources: {requests: {cpu: 100m, memory: 256Mi}}
+rollout: {minReadySeconds: 0}
+settings: {disk-reserve: 2G, memory-reserve: 512M, isolation: gvisor, pool: 1}
+shutdown: {delaySeconds: 5}
