@@ -92,6 +92,7 @@ confine_devices() {
   mount --mkdir -t tmpfs shm /run/dev/shm
   ln -s pts/ptmx /run/dev/ptmx
   ln -s null /run/dev/kmsg
+  umount --lazy /dev
   mount --move /run/dev /dev
 }
 
