@@ -1,6 +1,6 @@
 #!/bin/bash
 # What containerd runs for runc. It keeps from a privileged container the kernel's settings, other than those of its own
-# network, and all devices but the harmless ones and the loop devices.
+# network, and all devices but loop devices and those in the /dev of enter.sh.
 set -euo pipefail
 
 if [[ " $* " =~ \ create\ .*--bundle\ ([^ ]+) ]]; then
@@ -8,7 +8,7 @@ if [[ " $* " =~ \ create\ .*--bundle\ ([^ ]+) ]]; then
   spec=$(jq '.linux.readonlyPaths += $ARGS.positional
     | (.mounts[] | select(.type == "sysfs").options) |= . - ["rw"] + ["ro"]
     | .linux.resources.devices = [{allow: false}, {allow: true, type: "b", major: 7},
-        {allow: true, type: "c", major: 10, minor: 237} | .access = "rwm"]' "$file" \
+        (.linux.devices[]? | {allow: true, type, major, minor}) | .access = "rwm"]' "$file" \
     --args /proc/{bus,fs,irq,sysrq-trigger} /proc/sys/{abi,debug,dev,fs,kernel,user,vm})
   echo "$spec" >"$file"
 elif [[ " $* " == *' create '* ]]; then
