@@ -1,5 +1,6 @@
 package dev.glovebox.cli;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.glovebox.machine.ImageName;
@@ -9,6 +10,7 @@ import dev.glovebox.machine.drivers.Drivers;
 import dev.glovebox.machine.helper.Capacity;
 import dev.glovebox.machine.helper.Helper;
 import dev.glovebox.machine.helper.HostChecks;
+import dev.glovebox.machine.helper.Notary;
 import dev.glovebox.machine.helper.Tenancy;
 import dev.glovebox.machine.helper.Unprivileged;
 import dev.glovebox.server.Site;
@@ -21,7 +23,9 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -101,6 +105,20 @@ final class ServeCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
+        return serve(store);
+    }
+
+    /** Runs {@code serve --drain} with the given stores, and every other setting as a server here would have it. */
+    static int drain(StoreOptions store, List<String> options) throws IOException, InterruptedException {
+        CommandLine line = Glovebox.commandLine();
+        line.parseArgs(
+                Stream.concat(Stream.of("serve", "--drain"), options.stream()).toArray(String[]::new));
+        return requireNonNull(line.getSubcommands().get("serve"))
+                .<ServeCommand>getCommand()
+                .serve(store);
+    }
+
+    private int serve(StoreOptions store) throws IOException, InterruptedException {
         if (drain) {
             Installation.requireRoot();
             if (!store.namesExternal() && data.directory().isIdle()) {
@@ -158,6 +176,7 @@ final class ServeCommand implements Callable<Integer> {
         Runtime.getRuntime().addShutdownHook(new Thread(this::finishAfterSignal));
         int code = 1;
         try (Tenancy tenancy = embedded ? Tenancy.temporary(parts.cache()) : Tenancy.of(data.directory())) {
+            Notary notary = stores.isFleet() ? store.notary(tenancy.data()) : Notary.NONE;
             Driver driver =
                     parts.drivers().create(choice.isolation(), tenancy.data().machine());
             if (!embedded && !drain) {
@@ -167,7 +186,7 @@ final class ServeCommand implements Callable<Integer> {
             try (Helper helper =
                     new Helper(tenancy, parts.images(), driver, task.limits().guest(), capacity, host.cgroup)) {
                 running.complete(helper);
-                code = helper.serve(server, ServerProcess.EVICTED);
+                code = helper.serve(server, notary, ServerProcess.EVICTED);
             }
         } catch (IOException e) {
             // Said here, because the process may end as soon as the exit code is known.

@@ -72,8 +72,32 @@ public final class Database implements AutoCloseable {
         return new LooseDiskTable(this);
     }
 
+    public SavedDiskTable savedDisks() {
+        return new SavedDiskTable(this);
+    }
+
+    public ChunkTable chunks() {
+        return new ChunkTable(this);
+    }
+
     public SpareTable spares() {
         return new SpareTable(this);
+    }
+
+    public NodeTable nodes() {
+        return new NodeTable(this);
+    }
+
+    public ClaimTable claims() {
+        return new ClaimTable(this);
+    }
+
+    public RequestCountTable requestCounts() {
+        return new RequestCountTable(this);
+    }
+
+    public PreviewTable previews() {
+        return new PreviewTable(this);
     }
 
     public SealedTable sealed() {
@@ -175,6 +199,10 @@ public final class Database implements AutoCloseable {
                 return rows;
             }
         });
+    }
+
+    List<String> texts(String sql, @Nullable Object... values) {
+        return select((row, _) -> row.getString(1), sql, values);
     }
 
     <T> Optional<T> selectOne(RowMapper<T> mapper, String sql, @Nullable Object... values) {
