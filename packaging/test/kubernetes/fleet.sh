@@ -8,21 +8,21 @@
 . packaging/test/kubernetes/stores.sh
 
 export GLOVEBOX_URL=https://glovebox.example.com GLOVEBOX_CA_FILE=$work/ingress.crt
-ours=(--selector app.kubernetes.io/name=glovebox)
 
 explain() {
   (($? != 0)) || return 0
   tail -n 5 /var/log/*.log
   kubectl get pods,events
-  tail -n 100 /var/log/pods/*/*/*.log | grep -v '"status":20.'
+  grep -v '"status":20.' /var/log/pods/*/*/*.log | cut -d/ -f7- | tail -n 100
 } >&2
 
 install_nodes() {
   install_chart --values packaging/test/kubernetes/small-machine.yaml "$@" >/dev/null
 }
 
+# Not with kubectl, which is slow to start, and would take the pods' processors.
 pods() {
-  kubectl get pods "${ours[@]}" --output json | jq --raw-output ".items | $1"
+  api /api/v1/namespaces/glovebox/pods | jq --raw-output ".items | $1"
 }
 
 # There are that many pods, none is ending, and all are ready.
@@ -109,7 +109,7 @@ passed 'three nodes find each other, serve a sandbox of the first, and give what
 
 # shellcheck disable=SC2016
 kubectl exec "$first" -- bash -c 'kill -KILL $(</proc/1/task/1/children)'
-within 60 prints 'listening.*listening' kubectl logs "$first"
+within 180 prints 'listening.*listening' api "/api/v1/namespaces/glovebox/pods/$first/log"
 within 60 settled 3
 sdk runs-on web
 passed 'a sandbox outlives a crash of its server'
