@@ -17,8 +17,8 @@ start() {
 within() {
   local deadline=$((SECONDS + $1)) output
   until output=$("${@:2}" 2>&1); do
-    ((SECONDS < deadline)) || { echo "'${*:2}' did not succeed in $1 s: $output" >&2 && return 1; }
-    sleep 0.5
+    ((SECONDS < deadline)) || { echo "'${*:2}' did not succeed in $1 s: $(tail -n 20 <<<"$output")" >&2 && return 1; }
+    sleep 0.3
   done
 }
 

@@ -1,6 +1,6 @@
 #!/bin/bash
 # enter.sh SCRIPT [IMAGE]
-# Runs one of the scripts here as the first process of new namespaces, and clears up after it. With an image, it also
+# Runs one of the scripts here in new namespaces, and clears up after it. With an image, it also
 # gets cgroups beneath this process's own, which it sees as the roots. This guards the host against what Kubernetes does
 # to a machine that it takes for its own. It would not hold a hostile root.
 set -euo pipefail
@@ -117,8 +117,10 @@ if (($$ == 1)); then
   ip link set lo up
   cd /run/checkout
   programs=$(printf '/run/checkout/.build/%s/bin:' kubernetes kubelet containerd/usr seaweedfs node)
-  exec env -i HOME=/run/test "PATH=$programs$PWD/.build/containerd/usr/sbin:/usr/sbin:/usr/bin" \
+  trap 'echo $? >/run/test/status' EXIT
+  env -i HOME=/run/test "PATH=$programs$PWD/.build/containerd/usr/sbin:/usr/sbin:/usr/bin" \
     setpriv --bounding-set -sys_boot,-sys_module,-sys_rawio,-sys_time,-syslog bash "packaging/test/kubernetes/$2"
+  exit
 fi
 
 groups=()
@@ -133,4 +135,6 @@ chmod 711 "$scratch"
   exec setpriv --pdeathsig KILL unshare --cgroup --ipc --mount-proc --net --pid --uts --kill-child \
     bash "$0" "$scratch" "$@"
 ) &
-wait $!
+# Not wait, because the namespaces cannot end while a sandbox in them is frozen.
+while [[ ! -s $scratch/status && $(jobs -pr) ]]; do sleep 0.1; done
+grep -qsx 0 "$scratch/status"

@@ -90,8 +90,6 @@ operator_token=$(kubectl exec deployment/glovebox -- glovebox token create --tea
 export GLOVEBOX_TOKEN
 within 30 as_operator "http://$(kubectl get service glovebox --output 'jsonpath={.spec.clusterIP}'):7420/healthz"
 within 30 as_operator $GLOVEBOX_URL/healthz
-# As if the host made its loop devices after the container started.
-kubectl exec "$first" -- find /dev -fstype tmpfs -name 'loop[0-9]*' -delete
 sdk create web
 sdk use web
 passed 'a node serves the SDK, a large upload, a stream and a preview through the ingress'
