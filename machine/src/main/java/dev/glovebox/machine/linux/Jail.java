@@ -52,6 +52,11 @@ public final class Jail {
         Mounts.bind(source, outside(target), Mounts.READ_ONLY);
     }
 
+    /** With the mounts beneath it, as /etc/resolv.conf, /etc/hosts and certificates are in a container. */
+    public void shareTree(Path directory) throws IOException {
+        Mounts.bindTree(directory, outside(directory.toString()));
+    }
+
     /** Shares a file or directory for writing, which makes it the program's own. */
     public void give(Path source, String target) throws IOException {
         Libc.call("hand over " + source, "lchown", source, uid, uid);
