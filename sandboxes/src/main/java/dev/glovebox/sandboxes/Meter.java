@@ -134,6 +134,12 @@ public final class Meter {
                 // It has just been deleted.
             }
         }
-        table.advanceStorage(sizes, node.clock().instant());
+        Instant now = node.clock().instant();
+        if (node.fleet().isAlone() || !table.hasCountedStorageSince(now.minus(FRESH_ENOUGH))) {
+            table.advanceStorage(sizes, now);
+        } else {
+            // A count reads every snapshot, so one node's serves for all.
+            sizes.forEach(node.database().drives()::setBytes);
+        }
     }
 }

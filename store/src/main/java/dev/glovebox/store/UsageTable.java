@@ -149,6 +149,12 @@ public final class UsageTable {
                 node);
     }
 
+    /** Whether any server has counted what is stored since then. */
+    public boolean hasCountedStorageSince(Instant time) {
+        return !database.select((_, _) -> true, "SELECT 1 FROM storage_meter WHERE metered_at > ?", time.toEpochMilli())
+                .isEmpty();
+    }
+
     /** Counts what is stored now, for the time since this last ran. */
     public void advanceStorage(Map<String, Long> driveBytes, Instant now) {
         database.inBulk(() -> {

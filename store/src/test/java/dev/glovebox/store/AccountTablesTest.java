@@ -15,6 +15,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
 import java.time.Duration;
+import java.time.Instant;
 import java.time.LocalDate;
 import java.util.List;
 import java.util.Map;
@@ -139,7 +140,10 @@ class AccountTablesTest extends OnEachEngine {
         database.snapshots().insert(snapshot("snap_1", null, NOW));
         database.drives().insert(drive("data"));
         database.drives().attach("drive_data", "sbx_one", NOW);
+        assertThat(usage.hasCountedStorageSince(Instant.EPOCH)).isFalse();
         usage.advanceStorage(Map.of(), NOW);
+        assertThat(usage.hasCountedStorageSince(NOW.minusSeconds(1))).isTrue();
+        assertThat(usage.hasCountedStorageSince(NOW)).isFalse();
         assertThat(usage.drivesToMeasure()).containsExactly("drive_data");
         usage.advanceStorage(Map.of("drive_data", 2L << 30), NOW.plus(Duration.ofHours(730)));
         assertThat(usage.storedBytes(PROJECT)).isEqualTo(3L << 30);
