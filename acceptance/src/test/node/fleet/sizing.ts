@@ -3,9 +3,12 @@ import { Sandbox } from '@vercel/sandbox';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sh } from '../network/lab.ts';
 import { closeCluster, nodes, openStage, ownerOf, startNodes, through } from './cluster.ts';
+import type { FleetNode } from './node.ts';
 import { sql } from './stores.ts';
 
 const SANDBOXES = 30;
+/** Enough that it matters little whether the meter reads once more or less meanwhile. */
+const ROUNDS = 15;
 const MINUTE = 60_000;
 const TOTALS = `SELECT sum(calls), coalesce(sum(rows) FILTER (WHERE query ~* '^\\s*(insert|update|delete)'), 0),
   sum(wal_bytes) / 1024, sum(total_exec_time) FILTER (WHERE query !~ 'advisory')
@@ -22,8 +25,6 @@ async function count(name: string, units: number, work: () => Promise<unknown>):
   const millis = Date.now() - began;
   const own = totals.map((total, index) => Math.max(0, total - background[index] * millis) / units);
   console.log(`| ${name} | ${own.map((figure) => figure.toFixed(1)).join(' | ')} |`);
-  if (process.env.FLEET_STATEMENTS)
-    console.log(await sql('SELECT calls, left(query, 150) FROM pg_stat_statements ORDER BY 1 DESC LIMIT 25'));
   return totals.map((total) => total / millis);
 }
 
@@ -46,13 +47,14 @@ try {
   );
   background = await count('A running sandbox, for a minute', SANDBOXES, () => sleep(MINUTE));
   const owners = await Promise.all(sandboxes.map(ownerOf));
+  const home = (index: number) => owners[index];
   const away = (index: number) => nodes[owners[index].number % nodes.length];
-  await count('A command and its output, at its node', SANDBOXES, () =>
-    each((sandbox, index) => through(owners[index], () => sh(sandbox, 'echo one > file'))),
-  );
-  await count('The same, through another node', SANDBOXES, () =>
-    each((sandbox, index) => through(away(index), () => sh(sandbox, 'echo two > file'))),
-  );
+  const commands = (via: (index: number) => FleetNode) => async () => {
+    for (let round = 0; round < ROUNDS; round++)
+      await each((sandbox, index) => through(via(index), () => sh(sandbox, 'echo one > file')));
+  };
+  await count('A command and its output, at its node', ROUNDS * SANDBOXES, commands(home));
+  await count('The same, through another node', ROUNDS * SANDBOXES, commands(away));
   background = idle;
   await count('Stop, with a snapshot', SANDBOXES, () => Promise.all(sandboxes.map((sandbox) => sandbox.stop())));
   await count('Resume', SANDBOXES, () => each(({ name }) => Sandbox.get({ name, resume: true })));
