@@ -189,7 +189,7 @@ long('a node that is killed costs only what was written since the last snapshot'
 long('a server that wakes from a long stall lets out nothing that its sandboxes sent meanwhile', async (context) => {
   const lost = await witness();
   const server = Number(await must('pgrep', '-P', String(lost.owner.process?.pid), '-f', 'ServerProcess'));
-  await survives(context, 1, async () => {
+  async function stall(): Promise<void> {
     process.kill(server, 'SIGSTOP');
     try {
       await assertResumesFromItsSnapshot(lost);
@@ -197,8 +197,9 @@ long('a server that wakes from a long stall lets out nothing that its sandboxes 
     } finally {
       process.kill(server, 'SIGCONT');
     }
-    await allReady();
-  });
+  }
+  // The balancer would wait for ever for the server that has stalled.
+  await survives(context, 1, () => through(othersThan(lost.owner)[0], stall).then(allReady));
 });
 
 long(

@@ -8,16 +8,9 @@ import dev.glovebox.gateway.policy.NetworkPolicy;
 import dev.glovebox.machine.GuestLimits;
 import dev.glovebox.machine.Machine;
 import dev.glovebox.sandboxes.audit.AuditTrail;
-import dev.glovebox.sandboxes.audit.AuditTrails;
-import dev.glovebox.sandboxes.disks.ChunkedDisks;
-import dev.glovebox.sandboxes.disks.DiskStore;
-import dev.glovebox.sandboxes.disks.LocalDisks;
 import dev.glovebox.sandboxes.fleet.Fleet;
-import dev.glovebox.sandboxes.fleet.Journal;
 import dev.glovebox.sandboxes.fleet.Placement;
 import dev.glovebox.store.Database;
-import dev.glovebox.store.Lease;
-import dev.glovebox.store.MasterKey;
 import dev.glovebox.store.Notice;
 import dev.glovebox.store.Page;
 import dev.glovebox.store.Plan;
@@ -38,7 +31,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -46,7 +38,6 @@ import org.jspecify.annotations.Nullable;
 public final class Sandboxes {
 
     private static final int DEFAULT_VCPUS = 2;
-    private static final Duration SWEEP_PERIOD = Duration.ofMinutes(1);
     private static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(5);
 
     /** A sandbox with one of its sessions. Only this class can make one, so holding it proves the owner was checked. */
@@ -74,36 +65,20 @@ public final class Sandboxes {
 
         /** Its status is then still running. */
         public boolean isPaused() {
-            return session.node().equals(node.name()) ? sessions.isPaused(session.id()) : session.paused();
+            return session.node().equals(node.name()) ? parts.sessions.isPaused(session.id()) : session.paused();
         }
 
         public NetworkPolicy policy() {
-            return policies.of(sandbox);
+            return parts.policies.of(sandbox);
         }
     }
 
     public record Resumed(View view, boolean booted) {}
 
+    private final Parts parts;
     private final Node node;
     private final Database database;
     private final Lifecycle lifecycle;
-    private final Sessions sessions;
-    private final SandboxChanges changes;
-    private final Workshop workshop;
-    private final Snapshots snapshots;
-    private final SnapshotArchives archives;
-    private final Drives drives;
-    private final CustomImages images;
-    private final Policies policies;
-    private final Networks networks;
-    private final IdentityTokens identities;
-    private final Meter meter;
-    private final Pauses pauses;
-    private final Quotas quotas;
-    private final Pool pool;
-    private final Placement placement;
-    private final @Nullable Membership membership;
-    private final PreviewRoutes previews = new PreviewRoutes();
 
     /** Adopts or clears away whatever an earlier server left. */
     public Sandboxes(
@@ -115,76 +90,10 @@ public final class Sandboxes {
             StorageSettings storage,
             InstantSource clock)
             throws IOException {
-
-        this.database = stores.database();
-        MasterKey key = stores.key();
-        Lease lease = stores.lease();
-        Journal journal = new Journal(directory, stores.blobs());
-        Consumer<Path> onChange = lease == null ? _ -> {} : journal::touch;
-        DiskStore store = lease == null
-                ? new LocalDisks()
-                : new ChunkedDisks(lease.node(), machine, database, stores.blobs(), key, directory, clock);
-        Fleet fleet = new Fleet(database, lease);
-        this.node = new Node(
-                fleet,
-                machine,
-                new SavedDisks(store, fleet),
-                database,
-                new OutputStore(directory.resolve("output"), onChange),
-                new AuditTrails(
-                        directory.resolve("audit"),
-                        database,
-                        Duration.ofMillis(limits.auditRetentionMillis()),
-                        clock,
-                        onChange),
-                limits,
-                clock,
-                new Timers(clock));
-        this.placement = new Placement(fleet, database, store);
-        Custody custody = new Custody(node, journal, directory.resolve("copies"));
-        this.policies = new Policies(database, key);
-        this.identities = new IdentityTokens(database, key, clock);
-        this.networks = new Networks(node, gateway, policies, key, identities);
-        ImagePreparation builtIn = new ImagePreparation(machine, node.disks());
-        Spares spares = new Spares(node, networks);
-        this.pool = new Pool(node, spares);
-        LooseDisks disks = new LooseDisks(node, pool);
-        this.sessions = new Sessions(node, networks, previews, builtIn);
-        this.quotas = new Quotas(node);
-        this.workshop = new Workshop(node, networks, builtIn, quotas);
-        this.snapshots = new Snapshots(node, disks);
-        this.archives = new SnapshotArchives(node, snapshots, workshop, builtIn, disks);
-        this.images = new CustomImages(node, storage, builtIn, workshop, disks);
-        this.drives = new Drives(node, storage.maxDriveSize(), disks, sessions::find);
-        this.meter = new Meter(node, sessions);
-
-        Dozes dozes = new Dozes(node, sessions, networks);
-        Boot boot = new Boot(node, networks, drives, dozes);
-        this.pauses = new Pauses(node, networks, boot, meter);
-        this.lifecycle = new Lifecycle(node, sessions, snapshots, boot, pauses, meter, quotas, drives, custody);
-        this.changes = new SandboxChanges(node, lifecycle, sessions, policies, snapshots, images, drives, pool, quotas);
-        this.membership =
-                lease == null ? null : new Membership(node, lease, journal, sessions, lifecycle, networks, pool);
-        spares.recover();
-        disks.recover();
-        new Recovery(node, lifecycle, networks, sessions, snapshots).run();
-        machine.onHostFull(() -> lifecycle.deletions().await() || store.giveWay() || pool.giveWay());
-        if (membership != null) {
-            membership.start(stores);
-        }
-        meter.start();
-        dozes.start();
-
-        new Idleness(node, sessions, lifecycle, networks, pauses).start();
-        Map.<String, Runnable>of(
-                        "trails",
-                        () -> node.trails().sweep(custody::erase),
-                        "snapshots",
-                        snapshots::expire,
-                        "images",
-                        images::sweep)
-                .forEach((chore, sweep) ->
-                        node.timers().every(SWEEP_PERIOD, () -> node.fleet().takeTurnAt(chore, sweep)));
+        this.parts = new Parts(machine, gateway, stores, directory, limits, storage, clock);
+        this.node = parts.node;
+        this.database = node.database();
+        this.lifecycle = parts.lifecycle;
     }
 
     public Fleet fleet() {
@@ -192,46 +101,47 @@ public final class Sandboxes {
     }
 
     public Placement placement() {
-        return placement;
+        return parts.placement;
     }
 
     public Snapshots snapshots() {
-        return snapshots;
+        return parts.snapshots;
     }
 
     public SnapshotArchives archives() {
-        return archives;
+        return parts.archives;
     }
 
     public Drives drives() {
-        return drives;
+        return parts.drives;
     }
 
     public CustomImages images() {
-        return images;
+        return parts.images;
     }
 
     public Meter meter() {
-        return meter;
+        return parts.meter;
     }
 
     public Pool pool() {
-        return pool;
+        return parts.pool;
     }
 
     /** Only once the process is sure to end by {@link #shutDown}: a start that fails must leave no guest. */
     public void fillPool() {
         int vcpus = Math.min(DEFAULT_VCPUS, node.limits().guest().vcpus());
-        pool.start(() -> images.builtInDefault()
+        parts.pool.start(() -> parts.images
+                .builtInDefault()
                 .map(image -> new Spare.Kind(image, null, vcpus, vcpus * GuestLimits.MEGABYTES_PER_VCPU, null)));
-        if (membership != null) {
+        if (parts.membership != null) {
             // So that the first snapshot need not wait for it.
-            Timers.now(() -> images.builtInDefault().ifPresent(node.disks()::saveImageEarly));
+            Timers.now(() -> parts.images.builtInDefault().ifPresent(node.disks()::saveImageEarly));
         }
     }
 
     public Quotas quotas() {
-        return quotas;
+        return parts.quotas;
     }
 
     public Limits limits() {
@@ -244,24 +154,24 @@ public final class Sandboxes {
      * @param asked null for the project's default
      */
     public NetworkPolicy policyFor(Project project, @Nullable NetworkPolicy asked) {
-        return policies.choose(project, asked);
+        return parts.policies.choose(project, asked);
     }
 
     /** Makes a request for the project, to wherever one of its sandboxes with that policy could. */
     public Errand.Reply send(Project project, NetworkPolicy policy, Errand errand) throws IOException {
-        return networks.send(project, policy, errand);
+        return parts.networks.send(project, policy, errand);
     }
 
     public SandboxSettings defaults(Project project) {
         int vcpus = Math.clamp(
-                quotas.plan(project).limit(Plan.Limit.VCPUS),
+                parts.quotas.plan(project).limit(Plan.Limit.VCPUS),
                 1,
                 Math.min(DEFAULT_VCPUS, node.limits().guest().vcpus()));
         return new SandboxSettings(
                 true,
                 vcpus,
                 vcpus * GuestLimits.MEGABYTES_PER_VCPU,
-                quotas.cap(project, DEFAULT_TIMEOUT).toMillis(),
+                parts.quotas.cap(project, DEFAULT_TIMEOUT).toMillis(),
                 Map.of(),
                 Map.of(),
                 SandboxSettings.NetworkMode.ALLOW_ALL);
@@ -276,7 +186,7 @@ public final class Sandboxes {
      *     since before this call, with no network, until it printed {@link CommandRequest#LOADED}
      */
     public View create(Project project, NewSandbox request, @Nullable CommandRequest first) {
-        return withSession(changes.create(project, request, first));
+        return withSession(parts.changes.create(project, request, first));
     }
 
     /** As it is once any stop that has begun has saved its files. */
@@ -369,7 +279,7 @@ public final class Sandboxes {
                                 + (view.sandbox().settings().persistent() ? "' has" : "' was not persistent, so it has")
                                 + " no files to resume from" + because(view.session()));
             }
-            lifecycle.boot(view.sandbox(), Origin.of(snapshots.use(project, snapshotId)), null);
+            lifecycle.boot(view.sandbox(), Origin.of(parts.snapshots.use(project, snapshotId)), null);
             Notice last = view.session().notice();
             if (last != null && last.limit() == Notice.Limit.NODE_LOST) {
                 // Clients resume by themselves, and their users may never see the session that was lost.
@@ -395,7 +305,7 @@ public final class Sandboxes {
             UnaryOperator<SandboxSettings> change,
             @Nullable NetworkPolicy policy,
             @Nullable String snapshotId) {
-        return withSession(changes.update(project, name, change, policy, snapshotId));
+        return withSession(parts.changes.update(project, name, change, policy, snapshotId));
     }
 
     public View extendTimeout(View view, Duration extension) {
@@ -407,7 +317,7 @@ public final class Sandboxes {
             running(current);
             Duration timeout = current.session().timeout().plus(extension);
             Checks.timeout("the extended timeout", timeout, node.limits());
-            quotas.checkSession(project, timeout);
+            parts.quotas.checkSession(project, timeout);
             database.sessions()
                     .setTimeout(current.session().id(), timeout, node.clock().instant());
             lifecycle.scheduleTimeout(current.session().id());
@@ -435,19 +345,20 @@ public final class Sandboxes {
     /** Moves the session to disk, with its programs, until the next call that needs them. */
     public View pause(View view) {
         running(view);
-        lifecycle.whileRunning(view.session().id(), (_, live) -> pauses.pause(live));
+        lifecycle.whileRunning(view.session().id(), (_, live) -> parts.pauses.pause(live));
         return session(view.sandbox().project(), view.session().id());
     }
 
     /** Clones the session, memory and all, from one instant. Of each request only the name, settings and policy count. */
     public List<View> forkLive(View source, List<NewSandbox> requests) {
         running(source);
-        return changes
+        return parts
+                .changes
                 .createClones(source.sandbox().project(), requests, captureId -> {
                     AtomicReference<@Nullable Origin> origin = new AtomicReference<>();
                     lifecycle.whileRunning(
                             source.session().id(),
-                            (sandbox, live) -> origin.set(pauses.capture(sandbox, live, captureId)));
+                            (sandbox, live) -> origin.set(parts.pauses.capture(sandbox, live, captureId)));
                     return Optional.ofNullable(origin.get()).orElseThrow(LiveSession::stoppingError);
                 })
                 .stream()
@@ -488,7 +399,7 @@ public final class Sandboxes {
             View view = get(project, name);
             lifecycle.deletions().delete(view.sandbox());
             if (withOrphanSnapshots) {
-                snapshots.deleteOrphansOf(view.sandbox());
+                parts.snapshots.deleteOrphansOf(view.sandbox());
             }
             return view;
         }
@@ -523,7 +434,7 @@ public final class Sandboxes {
     /** It names no project: knowing the subdomain is what allows a visit. */
     public Optional<Preview> preview(String subdomain) {
         node.fleet().requireLease();
-        Optional<Preview> own = previews.find(subdomain);
+        Optional<Preview> own = parts.previews.find(subdomain);
         if (own.isEmpty() && !node.fleet().isAlone()) {
             database.previews().nodeOf(subdomain).ifPresent(node.fleet()::requireNode);
         }
@@ -536,15 +447,15 @@ public final class Sandboxes {
     }
 
     public IdentityTokens identities() {
-        return identities;
+        return parts.identities;
     }
 
     /** Refuses new sessions, and either stops the others, saving the persistent ones, or leaves them to the next server. */
     public void shutDown(boolean keepRunning) {
         node.fleet().beginDrain();
-        sessions.refuseNew();
-        workshop.close();
-        pool.close();
+        parts.sessions.refuseNew();
+        parts.workshop.close();
+        parts.pool.close();
         if (!keepRunning) {
             lifecycle.shutDown();
         }
@@ -552,8 +463,8 @@ public final class Sandboxes {
 
     /** After {@link #shutDown} has stopped the sessions, and the last request has been answered. */
     public void leaveFleet() {
-        if (membership != null) {
-            membership.leave();
+        if (parts.membership != null) {
+            parts.membership.leave();
         }
     }
 
@@ -562,7 +473,7 @@ public final class Sandboxes {
     }
 
     public boolean isShuttingDown() {
-        return sessions.isShuttingDown();
+        return parts.sessions.isShuttingDown();
     }
 
     static ApiException unknown(String name) {

@@ -3,6 +3,7 @@ package dev.glovebox.store;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import org.jdbi.v3.core.mapper.RowMapper;
 import org.jspecify.annotations.Nullable;
 
 /** @param next where the following page starts, if there is one */
@@ -28,6 +29,25 @@ public record Page<T>(List<T> items, @Nullable Position next) {
                                     descending ? "<" : ">",
                                     column.endsWith("_at") ? "afterTime" : "afterValue");
             return "%s ORDER BY %s %s, id %s LIMIT %d".formatted(condition, column, order, order, limit + 1);
+        }
+
+        /** @param sandboxId null for the rows of all the project's sandboxes */
+        <T> Page<T> byCreation(
+                Database database,
+                String table,
+                Project project,
+                @Nullable String sandboxId,
+                RowMapper<T> mapper,
+                Function<T, Position> position) {
+            String sql = "SELECT * FROM " + table + " WHERE team = :team AND project = :project"
+                    + (sandboxId == null ? "" : " AND sandbox_id = :sandbox") + clause("created_at");
+            List<T> rows = database.query(handle -> handle.createQuery(sql)
+                    .bindMap(Columns.bindings(project))
+                    .bindMap(bindings())
+                    .bind("sandbox", sandboxId)
+                    .map(mapper)
+                    .list());
+            return page(rows, position);
         }
 
         Map<String, Object> bindings() {

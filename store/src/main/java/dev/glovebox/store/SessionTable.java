@@ -89,16 +89,12 @@ public final class SessionTable {
 
     /** @param sandboxId null for those of all the project's sandboxes */
     public Page<Session> list(Project project, @Nullable String sandboxId, Page.Request request) {
-        String sql = "SELECT * FROM sessions WHERE team = :team AND project = :project"
-                + (sandboxId == null ? "" : " AND sandbox_id = :sandbox") + request.clause("created_at");
-        List<Session> rows = database.query(handle -> handle.createQuery(sql)
-                .bindMap(Columns.bindings(project))
-                .bindMap(request.bindings())
-                .bind("sandbox", sandboxId)
-                .map((row, _) -> read(row))
-                .list());
-        return request.page(
-                rows,
+        return request.byCreation(
+                database,
+                "sessions",
+                project,
+                sandboxId,
+                (row, _) -> read(row),
                 session -> new Page.Position(Long.toString(session.createdAt().toEpochMilli()), session.id()));
     }
 

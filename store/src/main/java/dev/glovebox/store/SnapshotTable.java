@@ -42,16 +42,12 @@ public final class SnapshotTable {
 
     /** @param sandboxId null for those of all the project's sandboxes */
     public Page<Snapshot> list(Project project, @Nullable String sandboxId, Page.Request request) {
-        String sql = "SELECT * FROM snapshots WHERE team = :team AND project = :project"
-                + (sandboxId == null ? "" : " AND sandbox_id = :sandbox") + request.clause("created_at");
-        List<Snapshot> rows = database.query(handle -> handle.createQuery(sql)
-                .bindMap(Columns.bindings(project))
-                .bindMap(request.bindings())
-                .bind("sandbox", sandboxId)
-                .map((row, _) -> read(row))
-                .list());
-        return request.page(
-                rows,
+        return request.byCreation(
+                database,
+                "snapshots",
+                project,
+                sandboxId,
+                (row, _) -> read(row),
                 snapshot -> new Page.Position(Long.toString(snapshot.createdAt().toEpochMilli()), snapshot.id()));
     }
 
