@@ -24,7 +24,7 @@ public enum Scope {
     POLICY,
     /** Set workers' variables, secrets and OAuth connections, and say where each may go. */
     SECRETS,
-    /** See every project's usage and the server's metrics. Only a token that names it has it. */
+    /** See every project's usage, the metrics and the nodes. Only a token that names it has it. */
     OPERATOR;
 
     /** Any of these may see which workers there are. */
