@@ -35,6 +35,7 @@ done
 refuses publicUrl render --set publicUrl=glovebox.example.com
 refuses 'must not be in previewDomain' render --set previewDomain=example.com
 refuses "'replica' not allowed" render --set replica=3
+refuses max-cpus render --set settings.max-cpus=4
 refuses 'remove settings.database' render --set settings.database=postgresql://db.example.com/glovebox
 refuses 'no sandbox would be saved' render --set shutdown.delaySeconds=900
 refuses 'must not be more' render --set autoscaling.minReplicas=11

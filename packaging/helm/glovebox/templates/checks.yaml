@@ -9,7 +9,7 @@
 {{- if hasSuffix (print "." .previewDomain) (print "." (include "glovebox.apiHost" $)) }}
 {{- fail "publicUrl must not be in previewDomain, where a guest's page can set cookies" }}
 {{- end }}
-{{- range list "database" "master-key" "master-key-file" "blob-store" "public-url" "preview-domain" "listen" "peer-listen" "tls-cert" "tls-key" "data-dir" "cache-dir" "cgroup" "keep-running" }}
+{{- range list "database" "master-key-file" "blob-store" "public-url" "preview-domain" "listen" "peer-listen" "tls-cert" "tls-key" "data-dir" "cache-dir" "cgroup" "keep-running" }}
 {{- if hasKey $.Values.settings . }}
 {{- fail (printf "remove settings.%s, which the chart decides" .) }}
 {{- end }}

@@ -63,7 +63,7 @@ final class Settings implements CommandLine.IDefaultValueProvider {
         return value.isEmpty() ? file.get(name) : value;
     }
 
-    private static Set<String> names(CommandSpec root, Predicate<OptionSpec> which) {
+    static Set<String> names(CommandSpec root, Predicate<OptionSpec> which) {
         return requireNonNull(root.subcommands().get("serve")).getCommandSpec().options().stream()
                 .filter(which)
                 .filter(option -> !option.hidden() && !option.usageHelp() && !option.versionHelp())

@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.json.JsonMapper;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -62,6 +64,18 @@ class SettingsTest {
         assertThatThrownBy(() -> SettingsFile.parse("listen = 1\nLISTEN = 2", KNOWN))
                 .hasMessageContaining("set twice");
         assertThatThrownBy(() -> SettingsFile.parse("listen = # none", KNOWN)).hasMessageContaining("no value");
+    }
+
+    /** It passes them as variables, of which the server refuses only a near miss. */
+    @Test
+    void theHelmChartTakesEverySettingAndNoOther() throws IOException {
+        JsonNode schema =
+                new JsonMapper().readTree(Files.readString(Path.of("../packaging/helm/glovebox/values.schema.json")));
+        assertThat(schema.at("/properties/settings/propertyNames/enum")
+                        .valueStream()
+                        .map(JsonNode::asText))
+                .containsExactlyInAnyOrderElementsOf(
+                        Settings.names(Glovebox.commandLine().getCommandSpec(), _ -> true));
     }
 
     @Property(seed = "1")
