@@ -69,7 +69,7 @@ final class TestServer
                             + "; mount -o loop filesystem data")
                     .succeeded();
         }
-        token = createToken("acme", "web");
+        token = createToken(withVariables(), "acme", "web");
         return start();
     }
 
@@ -86,9 +86,8 @@ final class TestServer
                 "127.0.0.1:" + (url == null ? 0 : URI.create(url).getPort())));
         command.addAll(options);
         command.addAll(List.of(more));
-        Shell shell = new Shell();
-        variables.forEach(shell::with);
-        helper = shell.with("HOST_SECRET", HOST_SECRET)
+        helper = withVariables()
+                .with("HOST_SECRET", HOST_SECRET)
                 .with("GLOVEBOX_ISOLATION", "gvisor")
                 // Or it would have guests and disks that no test made.
                 .with("GLOVEBOX_POOL", "0")
@@ -112,8 +111,11 @@ final class TestServer
     }
 
     String createToken(String team, String project, String... more) {
-        return new Shell()
-                .run(Stream.concat(
+        return createToken(new Shell(), team, project, more);
+    }
+
+    private String createToken(Shell shell, String team, String project, String... more) {
+        return shell.run(Stream.concat(
                                 Stream.of(
                                         launcher,
                                         "token",
@@ -186,6 +188,12 @@ final class TestServer
                     .filter(name -> !name.startsWith("template_"))
                     .toList();
         }
+    }
+
+    private Shell withVariables() {
+        Shell shell = new Shell();
+        variables.forEach(shell::with);
+        return shell;
     }
 
     private Path pool() {

@@ -61,7 +61,7 @@ final class Endings {
         Halt halt;
         try {
             Optional<Halt> earlier = sessions.find(id).flatMap(LiveSession::halt);
-            halt = earlier.isPresent() ? earlier.get() : halt(sandbox, session, reason, given);
+            halt = earlier.isPresent() ? earlier.get() : halt(sandbox, session, reason, given, lifetime);
             if (halt.savedBytes().isPresent()) {
                 node.disks().save(sandbox.project(), Snapshot.idFor(id), sandbox.base());
             }
@@ -72,11 +72,11 @@ final class Endings {
                     "cannot stop sandbox '%s': %s".formatted(sandbox.name(), e.getMessage()),
                     e);
         }
+        boolean manual = reason == StopReason.SNAPSHOT;
+        Duration chosen = manual ? database.sessions().snapshotLifetime(id).orElse(null) : null;
         database.atomically(Lock.sandbox(sandbox.id()), () -> {
             record(sandbox, session, halt.reason(), halt.notice());
-            halt.savedBytes()
-                    .ifPresent(bytes ->
-                            snapshots.record(sandbox, session, bytes, reason == StopReason.SNAPSHOT, lifetime));
+            halt.savedBytes().ifPresent(bytes -> snapshots.record(sandbox, session, bytes, manual, chosen));
         });
         node.trails()
                 .of(sandbox.id())
@@ -110,7 +110,8 @@ final class Endings {
     }
 
     /** The working disk becomes the snapshot by a change of name, which takes neither time nor room. */
-    private Halt halt(Sandbox sandbox, Session session, StopReason reason, @Nullable Notice given)
+    private Halt halt(
+            Sandbox sandbox, Session session, StopReason reason, @Nullable Notice given, @Nullable Duration lifetime)
             throws MachineException {
         boolean keepFiles = sandbox.settings().persistent() || reason == StopReason.SNAPSHOT;
         String id = session.id();
@@ -119,6 +120,9 @@ final class Endings {
         live.ifPresent(running -> sessions.beginStop(running, given));
         database.atomically(Lock.sandbox(sandbox.id()), () -> {
             database.sessions().markStopping(id, reason, asked);
+            if (lifetime != null) {
+                database.sessions().setSnapshotLifetime(id, lifetime);
+            }
             database.sandboxes().setStatus(sandbox.id(), id, Status.STOPPING, true, asked);
         });
         Notice notice = live.isPresent() && reason != StopReason.EXITED
@@ -136,12 +140,20 @@ final class Endings {
                 ending.cause() != null ? StopReason.ERROR : reason,
                 explain(session, reason, ending, notice),
                 Objects.equals(notice, given),
-                node.machine().renameDisk(sandbox.id(), Snapshot.idFor(id)));
+                rename(sandbox, session));
         live.ifPresent(running -> {
             running.setHalt(halt);
             running.end(halt.notice());
         });
         return halt;
+    }
+
+    /** An earlier server may have got as far as saving the snapshot, and its copy been evicted since. */
+    private OptionalLong rename(Sandbox sandbox, Session session) throws MachineException {
+        String snapshotId = Snapshot.idFor(session.id());
+        try (var _ = node.disks().fetch(session.status() == Status.STOPPING ? snapshotId : null)) {
+            return node.machine().renameDisk(sandbox.id(), snapshotId);
+        }
     }
 
     private static Status status(StopReason reason) {

@@ -156,23 +156,27 @@ final class Lifecycle {
         try {
             start(sandbox, origin, source, id, now);
         } catch (RuntimeException e) {
-            Outages.repairAfter(e, () -> whileUnfinished(id, this::abandon));
+            Outages.repairAfter(e, () -> abandon(sandbox.id(), id));
             throw e;
         }
     }
 
     /** For a session whose caller was told that it failed to start. */
-    private void abandon(Sandbox sandbox, Session session) {
-        if (session.status() == Status.PENDING) {
-            discard(sandbox, session.id());
-        } else {
-            endings.end(
-                    sandbox,
-                    session,
-                    StopReason.ERROR,
-                    new Notice(null, "the database was unavailable as it started"),
-                    null);
-        }
+    private void abandon(String sandboxId, String sessionId) {
+        // Waits for a commit whose answer was lost.
+        database.atomically(Lock.sandbox(sandboxId), () -> {});
+        whileUnfinished(sessionId, (sandbox, session) -> {
+            if (session.status() == Status.PENDING) {
+                discard(sandbox, sessionId);
+            } else {
+                endings.end(
+                        sandbox,
+                        session,
+                        StopReason.ERROR,
+                        new Notice(null, "the database was unavailable as it started"),
+                        null);
+            }
+        });
     }
 
     private void start(Sandbox sandbox, Origin origin, @Nullable Source source, String id, Instant now) {
@@ -206,6 +210,7 @@ final class Lifecycle {
                             spare != null ? spare.agentKey() : new Secret(Ids.randomHex(Agent.KEY_BYTES)),
                             now);
         });
+        boolean booted = false;
         try {
             LiveSession live = register(database.sessions().find(id).orElseThrow(), origin.base());
             // After registering, so that a shutdown either sees this session or is seen by it.
@@ -222,6 +227,7 @@ final class Lifecycle {
                                             requireNonNullElse(origin.snapshotId(), sandbox.image()),
                                             spare == null ? "" : ", from the pool"));
             Boot.Done done = boot.run(sandbox, live, origin, source);
+            booted = true;
             Instant started = node.clock().instant();
             database.atomically(Lock.sandbox(sandbox.id()), () -> {
                 database.sessions().markRunning(id, done.sealedAuthority(), started);
@@ -250,7 +256,12 @@ final class Lifecycle {
                             .strip(),
                     e);
         } catch (RuntimeException e) {
-            discard(sandbox, id);
+            if (booted && !isNew) {
+                // The sandbox's record may name this session by now.
+                abandon(sandbox.id(), id);
+            } else {
+                discard(sandbox, id);
+            }
             throw e;
         }
     }
@@ -392,7 +403,16 @@ final class Lifecycle {
             if (StoreUnavailableException.behind(e).isPresent() && delayed.add(sessionId)) {
                 Timers.now(() -> {
                     try {
-                        Outages.outlast(() -> whileUnfinished(sessionId, ending));
+                        Outages.outlast(() -> {
+                            whileUnfinished(sessionId, ending);
+                            // The attempt that failed may have committed.
+                            if (database.sessions()
+                                    .find(sessionId)
+                                    .filter(session -> session.stoppedAt() == null)
+                                    .isEmpty()) {
+                                sessions.remove(sessionId);
+                            }
+                        });
                     } finally {
                         delayed.remove(sessionId);
                     }

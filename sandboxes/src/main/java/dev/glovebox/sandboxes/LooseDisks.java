@@ -4,6 +4,8 @@ import dev.glovebox.machine.MachineException;
 import dev.glovebox.store.KeptDisk;
 import dev.glovebox.store.Lock;
 import dev.glovebox.store.LooseDiskTable;
+import dev.glovebox.store.Outages;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -41,18 +43,30 @@ final class LooseDisks {
             recorded = true;
         } finally {
             if (!recorded) {
-                delete(id);
+                deleteIfLoose(id);
             }
         }
     }
 
     /** Removes the disk's record, and then the disk. */
     void release(String id, Runnable forgetting) {
-        node.database().atomically(Lock.disk(id), () -> {
+        releaseIf(id, () -> {
             forgetting.run();
-            table.add(id, node.name());
+            return true;
         });
-        delete(id);
+    }
+
+    /** The same, unless that finds that the record must stay. */
+    void releaseIf(String id, BooleanSupplier forgetting) {
+        try {
+            node.database().atomically(Lock.disk(id), () -> {
+                if (forgetting.getAsBoolean()) {
+                    table.add(id, node.name());
+                }
+            });
+        } finally {
+            deleteIfLoose(id);
+        }
     }
 
     /** Runs once, before any request. */
@@ -69,5 +83,14 @@ final class LooseDisks {
         } catch (MachineException e) {
             LOG.warn("cannot delete the disk {}; the next server will try again", id, e);
         }
+    }
+
+    /** A transaction that failed may have committed all the same, so only the database knows. */
+    private void deleteIfLoose(String id) {
+        Outages.nowOrLater(() -> {
+            if (table.has(id)) {
+                delete(id);
+            }
+        });
     }
 }

@@ -85,10 +85,7 @@ public final class Snapshots {
     /** One that can be started from. Using it renews it. */
     Snapshot use(Project project, String id) {
         Snapshot snapshot = get(project, id);
-        if (snapshot.deleted()) {
-            throw gone(id);
-        }
-        table.markUsed(id, node.clock().instant());
+        renew(id);
         return snapshot;
     }
 
@@ -131,6 +128,8 @@ public final class Snapshots {
         Snapshot target = use(sandbox.project(), id);
         Instant now = node.clock().instant();
         node.database().atomically(Lock.sandbox(sandbox.id()), () -> {
+            // With its lock, so that it is not evicted between this and the commit.
+            node.database().atomically(Lock.disk(id), () -> renew(id));
             node.database().sandboxes().setCurrentSnapshot(sandbox.id(), id);
             node.database().sessions().markRolledBack(sandbox.sessionId(), now);
             if (!target.manual() && target.sandboxId().equals(sandbox.id())) {
@@ -156,7 +155,7 @@ public final class Snapshots {
                 .filter(snapshot -> !table.isCurrent(snapshot.id()))
                 .forEach(evicted -> {
                     if (keep.deleteEvicted()) {
-                        delete(evicted);
+                        deleteUnlessCurrent(evicted);
                     } else if (kept != null && kept.equals(evicted.lifetime()) && !kept.equals(usual)) {
                         table.setLifetime(evicted.id(), usual, node.clock().instant());
                     }
@@ -165,13 +164,14 @@ public final class Snapshots {
 
     /** For a sandbox that has been deleted. */
     void deleteOrphansOf(Sandbox sandbox) {
-        table.of(sandbox.id()).stream()
-                .filter(snapshot -> !table.isCurrent(snapshot.id()))
-                .forEach(this::delete);
+        table.of(sandbox.id()).forEach(this::deleteUnlessCurrent);
     }
 
     void expire() {
-        table.expired(node.clock().instant()).forEach(this::delete);
+        Instant now = node.clock().instant();
+        for (Snapshot snapshot : table.expired(now)) {
+            disks.releaseIf(snapshot.id(), () -> table.markDeletedIfExpired(snapshot.id(), now));
+        }
     }
 
     private static Optional<Duration> chosenLifetime(Storage storage) {
@@ -185,6 +185,22 @@ public final class Snapshots {
         disks.release(
                 snapshot.id(),
                 () -> table.markDeleted(snapshot.id(), node.clock().instant()));
+    }
+
+    private void deleteUnlessCurrent(Snapshot snapshot) {
+        disks.releaseIf(snapshot.id(), () -> {
+            if (table.isCurrent(snapshot.id())) {
+                return false;
+            }
+            table.markDeleted(snapshot.id(), node.clock().instant());
+            return true;
+        });
+    }
+
+    private void renew(String id) {
+        if (!table.markUsed(id, node.clock().instant())) {
+            throw gone(id);
+        }
     }
 
     private TreeNode withSiblings(Snapshot snapshot) {

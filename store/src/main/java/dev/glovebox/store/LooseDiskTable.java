@@ -18,6 +18,14 @@ public final class LooseDiskTable {
         database.execute("DELETE FROM loose_disks WHERE id = ?", id);
     }
 
+    /** It waits for a transaction that is changing that, whose answer may have been lost. */
+    public boolean has(String id) {
+        return database.inTransaction(
+                Lock.disk(id),
+                () -> !database.texts("SELECT id FROM loose_disks WHERE id = ?", id)
+                        .isEmpty());
+    }
+
     public List<String> of(String node) {
         return database.select((row, _) -> row.getString(1), "SELECT id FROM loose_disks WHERE node = ?", node);
     }

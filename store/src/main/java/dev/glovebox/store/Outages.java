@@ -25,6 +25,15 @@ public final class Outages {
         }
     }
 
+    /** Does it now, or else in the background once the store answers. */
+    public static void nowOrLater(Runnable work) {
+        try {
+            work.run();
+        } catch (StoreUnavailableException e) {
+            repairAfter(e, work);
+        }
+    }
+
     /** If an outage is behind the failure, does the work in the background once that is over. */
     public static void repairAfter(Exception failure, Runnable work) {
         if (StoreUnavailableException.behind(failure).isPresent()) {

@@ -51,9 +51,9 @@ public final class SavedDiskTable {
                 .collect(Collectors.toMap(Head::id, head -> head));
     }
 
-    /** From now on only that writer can save it. */
+    /** From now on only that writer can save it. It is a transaction, so that one that arrives late changes nothing. */
     public void giveTo(String diskId, String writer) {
-        database.execute("""
+        database.execute(Lock.disk(diskId), """
                 INSERT INTO saved_disks (id, version, writer) VALUES (?, '', ?) ON CONFLICT (id) DO UPDATE SET
                 version = CASE WHEN saved_disks.forgotten THEN '' ELSE saved_disks.version END,
                 writer = excluded.writer, forgotten = FALSE""", diskId, writer);

@@ -148,6 +148,18 @@ public final class SessionTable {
                 Map.of("reason", reason.name()));
     }
 
+    /** For whoever finishes the stop. */
+    public void setSnapshotLifetime(String id, Duration lifetime) {
+        database.execute("UPDATE sessions SET snapshot_lifetime = ? WHERE id = ?", lifetime.toMillis(), id);
+    }
+
+    public Optional<Duration> snapshotLifetime(String id) {
+        return database.selectOne(
+                (row, _) -> Duration.ofMillis(row.getLong(1)),
+                "SELECT snapshot_lifetime FROM sessions WHERE id = ? AND snapshot_lifetime IS NOT NULL",
+                id);
+    }
+
     public void markEnded(String id, Status status, StopReason reason, @Nullable Notice notice, Instant now) {
         Map<String, @Nullable Object> values = new HashMap<>(Columns.bindings(notice));
         values.putAll(Map.of("status", status.name(), "reason", reason.name()));

@@ -9,6 +9,8 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 public final class SnapshotTable {
+    private static final String EXPIRED = "NOT deleted AND lifetime > 0 AND last_used_at + lifetime <= ?";
+
     private final Database database;
 
     SnapshotTable(Database database) {
@@ -62,7 +64,7 @@ public final class SnapshotTable {
     }
 
     public List<Snapshot> expired(Instant now) {
-        return select("NOT deleted AND lifetime > 0 AND last_used_at + lifetime <= ? LIMIT 1000", now.toEpochMilli());
+        return select(EXPIRED + " LIMIT 1000", now.toEpochMilli());
     }
 
     /** Whether it is what any sandbox would resume from. */
@@ -89,8 +91,21 @@ public final class SnapshotTable {
                 AND NOT EXISTS (SELECT 1 FROM sandboxes WHERE current_snapshot_id = snapshots.id AND id = snapshots.sandbox_id)""", lifetime.toMillis(), now.toEpochMilli(), sandboxId);
     }
 
-    public void markUsed(String id, Instant now) {
-        database.execute("UPDATE snapshots SET last_used_at = ? WHERE id = ?", now.toEpochMilli(), id);
+    /** Returns false if it has been deleted. */
+    public boolean markUsed(String id, Instant now) {
+        return database.execute(
+                        "UPDATE snapshots SET last_used_at = ? WHERE id = ? AND NOT deleted", now.toEpochMilli(), id)
+                == 1;
+    }
+
+    /** Returns whether it did, which it does not to one that has just been used. */
+    public boolean markDeletedIfExpired(String id, Instant now) {
+        return database.execute(
+                        "UPDATE snapshots SET deleted = TRUE, updated_at = ? WHERE id = ? AND " + EXPIRED,
+                        now.toEpochMilli(),
+                        id,
+                        now.toEpochMilli())
+                == 1;
     }
 
     public void markDeleted(String id, Instant now) {

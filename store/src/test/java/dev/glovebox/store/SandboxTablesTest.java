@@ -122,6 +122,9 @@ class SandboxTablesTest extends OnEachEngine {
         table.setTimeout("sbx_one", Duration.ofDays(40), LATER);
         table.markRolledBack("sbx_one", LATER);
         table.markStopping("sbx_one", StopReason.TIMEOUT, LATER);
+        assertThat(table.snapshotLifetime("sbx_one")).isEmpty();
+        table.setSnapshotLifetime("sbx_one", Duration.ZERO);
+        assertThat(table.snapshotLifetime("sbx_one")).contains(Duration.ZERO);
         assertThat(table.list(PROJECT, "box_one", ALL).items())
                 .containsExactly(new Session(
                         "sbx_one",
@@ -187,11 +190,13 @@ class SandboxTablesTest extends OnEachEngine {
 
         table.startAgeing("box_one", Duration.ofSeconds(1), NOW);
         assertThat(table.expired(LATER)).extracting(Snapshot::id).containsExactly("snap_1");
-        table.markUsed("snap_1", LATER);
+        assertThat(table.markUsed("snap_1", LATER)).isTrue();
+        assertThat(table.markDeletedIfExpired("snap_1", LATER)).isFalse();
         assertThat(table.expired(LATER)).isEmpty();
         table.setLifetime("snap_1", null, LATER);
         assertThat(table.find("snap_1").orElseThrow().expiresAt()).isNull();
         table.markDeleted("snap_1", LATER);
+        assertThat(table.markUsed("snap_1", LATER)).isFalse();
         assertThat(table.of("box_one")).containsExactly(both.getLast());
     }
 

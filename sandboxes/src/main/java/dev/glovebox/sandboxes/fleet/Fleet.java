@@ -101,7 +101,7 @@ public final class Fleet {
         Runnable release = () -> database.claims().release(claim, ticket);
         try {
             return database.claims().take(claim, name, ticket)
-                    ? Optional.of(() -> seeThrough(release))
+                    ? Optional.of(() -> Outages.nowOrLater(release))
                     : Optional.empty();
         } catch (StoreUnavailableException e) {
             Outages.repairAfter(e, release);
@@ -151,14 +151,6 @@ public final class Fleet {
         offer = next;
         if (lease != null) {
             lease.offer(next);
-        }
-    }
-
-    private static void seeThrough(Runnable work) {
-        try {
-            work.run();
-        } catch (StoreUnavailableException e) {
-            Outages.repairAfter(e, work);
         }
     }
 }
