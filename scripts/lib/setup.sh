@@ -73,7 +73,7 @@ is_exact() {
 # QuickList.java says why. Its one jar has only what it needs, since the JDK would look through every other.
 prepare_quick_list() (
   cd "$(mktemp -d "$1/list.XXXXXX")" || exit
-  for jar in ../glovebox.jar ../lib/{glovebox-{client,machine,sandboxes},jackson-{annotations,core,databind},picocli}-*; do
+  for jar in ../glovebox.jar ../lib/{glovebox-{client,machine,sandboxes,store},jackson-{annotations,core,databind},picocli}-*; do
     "$JAVA_HOME/bin/jar" --extract --file "$jar" dev com picocli || exit
   done
   "$JAVA_HOME/bin/jar" --create --no-compress --no-manifest --file ../list.jar . && rm -r "$PWD"
