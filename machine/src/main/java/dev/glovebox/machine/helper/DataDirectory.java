@@ -1,11 +1,15 @@
 package dev.glovebox.machine.helper;
 
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.WRITE;
 
 import dev.glovebox.machine.linux.Descriptor;
 import dev.glovebox.machine.linux.Host;
 import dev.glovebox.machine.linux.Program;
 import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.channels.FileLock;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -25,18 +29,8 @@ public record DataDirectory(Path path) {
     /** Made on first use for a uid that belongs to no account, and almost surely to no other data directory. */
     public Path server() throws IOException {
         Path directory = path.resolve("server");
-        if (!Files.exists(directory, NOFOLLOW_LINKS)) {
-            Host.privateDirectory(directory);
-        }
-        int owner = uid(directory);
-        if (!Files.isDirectory(directory, NOFOLLOW_LINKS)) {
-            throw new IOException(directory + " must be a directory");
-        }
-        if (owner < FIRST_UID || owner >= FIRST_UID + UIDS) {
-            // New, or restored from a copy that lost its owners.
-            int uid = FIRST_UID + new SecureRandom().nextInt(UIDS);
-            Program.of("chown", "-hRP", uid + ":" + uid, directory).run();
-            Files.setPosixFilePermissions(directory, PosixFilePermissions.fromString("rwx------"));
+        if (!Files.isDirectory(directory, NOFOLLOW_LINKS) || !hasOwnUid(directory)) {
+            giveOwnUid(directory);
         }
         return directory;
     }
@@ -65,6 +59,29 @@ public record DataDirectory(Path path) {
                 Stream<Path> records = Files.list(guests)) {
             return lock != null && records.findAny().isEmpty();
         }
+    }
+
+    /** It is new, or restored from a copy that lost its owners. Commands that start together must agree on the uid. */
+    private void giveOwnUid(Path directory) throws IOException {
+        try (FileChannel file = FileChannel.open(machine().resolve("uid.lock"), CREATE, WRITE);
+                FileLock _ = file.lock()) {
+            if (!Files.exists(directory, NOFOLLOW_LINKS)) {
+                Host.privateDirectory(directory);
+            }
+            if (!Files.isDirectory(directory, NOFOLLOW_LINKS)) {
+                throw new IOException(directory + " must be a directory");
+            }
+            if (!hasOwnUid(directory)) {
+                int uid = FIRST_UID + new SecureRandom().nextInt(UIDS);
+                Files.setPosixFilePermissions(directory, PosixFilePermissions.fromString("rwx------"));
+                Program.of("chown", "-hRP", uid + ":" + uid, directory).run();
+            }
+        }
+    }
+
+    private static boolean hasOwnUid(Path directory) throws IOException {
+        int owner = uid(directory);
+        return owner >= FIRST_UID && owner < FIRST_UID + UIDS;
     }
 
     private static int uid(Path file) throws IOException {
