@@ -148,6 +148,16 @@ test('any node answers for a sandbox, its streams, its shell and its preview, an
   }
 });
 
+test('a download that is cut short fails, also through another node and a proxy that keeps no connection', async () => {
+  const sandbox = await Sandbox.create({ persistent: false });
+  await sh(sandbox, 'truncate -s 10G file');
+  const owner = await ownerOf(sandbox);
+  const open = async () => (await sandbox.readFile({ path: 'file' })) ?? assert.fail('no file');
+  const downloads = [await through(owner, open), await through(othersThan(owner)[0], open)];
+  await sandbox.stop();
+  for (const download of downloads) await assert.rejects(once(download.resume(), 'end'));
+});
+
 test('a node that is cut off silences its sandboxes before they resume elsewhere, and joins again', async (context) => {
   const lost = await witness();
   await survives(context, 1, async (progress) => {

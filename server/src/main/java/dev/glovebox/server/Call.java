@@ -257,6 +257,8 @@ final class Call {
         HttpServletResponse response = context.res();
         response.setContentType(contentType);
         response.setHeader("X-Accel-Buffering", "no");
+        // Also for a caller that keeps no connection, which could not otherwise tell a cut from the end.
+        response.setHeader("Transfer-Encoding", "chunked");
         return response.getOutputStream();
     }
 

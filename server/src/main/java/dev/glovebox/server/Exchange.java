@@ -195,6 +195,9 @@ final class Exchange implements HttpParser.ResponseHandler {
         stripHop(received).remove(HttpHeader.DATE);
         if (length >= 0) {
             received.put(HttpHeader.CONTENT_LENGTH, length);
+        } else if (parser.isChunking()) {
+            // Or a caller that keeps no connection would take a cut for the end.
+            received.put(HttpHeader.TRANSFER_ENCODING, "chunked");
         }
         answer.head(status, received);
         headWaits = true;
