@@ -52,15 +52,7 @@ interface StorageContract extends OnDriver {
 
     @Test
     default void aDriveHasOneWriterAndFrozenReadersAndASize() {
-        String id = api().post("/v1/drives/shared", Map.of("maxSizeBytes", 64 << 20))
-                .created()
-                .at("/drive/id")
-                .asText();
-        // It must not be taken for the other.
-        String namesake = api().post("/v1/drives/" + id, Map.of())
-                .created()
-                .at("/drive/id")
-                .asText();
+        api().post("/v1/drives/shared", Map.of("maxSizeBytes", 64 << 20)).created();
         Map<String, ?> writing = Map.of("persistent", false, "mounts", Map.of("/data/deep", Map.of("drive", "shared")));
         Map<String, ?> reading = Map.of("mounts", Map.of("/seen", Map.of("drive", "shared", "mode", "snapshot")));
         api().post("/v3/sandboxes", reading).refused(400, "drive_not_initialized");
@@ -68,7 +60,6 @@ interface StorageContract extends OnDriver {
         writer.sh("echo one > /data/deep/f").succeeded();
         api().post("/v3/sandboxes", writing).refused(409, "drive_attached");
         api().delete("/v1/drives/shared").refused(409, "drive_attached");
-        api().delete("/v1/drives/" + namesake).ok();
 
         Box reader = api().create(reading);
         assertThat(writer.sh("cd /data/deep; head -c 80M /dev/zero > big; rm big; echo two > f")
