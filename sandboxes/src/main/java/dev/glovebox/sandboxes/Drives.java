@@ -87,7 +87,9 @@ public final class Drives {
     }
 
     public Drive get(Project project, String nameOrId) {
-        return table.find(project, nameOrId).orElseThrow(() -> unknown(nameOrId));
+        return table.find(project, nameOrId)
+                .orElseThrow(
+                        () -> new ApiException(ErrorCode.NOT_FOUND, "this project has no drive '" + nameOrId + "'"));
     }
 
     public Page<Drive> list(Project project, String namePrefix, DriveTable.Order order, Page.Request request) {
@@ -97,7 +99,7 @@ public final class Drives {
     public Drive delete(Project project, String nameOrId) {
         String id = get(project, nameOrId).id();
         try (var _ = locks.lock(project, id)) {
-            Drive drive = unattached(byId(project, id));
+            Drive drive = unattached(get(project, id));
             disks.release(drive.id(), () -> table.delete(drive.id()));
             return drive;
         }
@@ -109,9 +111,9 @@ public final class Drives {
         nodeWriting(named).ifPresent(node.fleet()::requireNode);
         syncWriter(named);
         try (var _ = locks.lock(project, named.id());
-                var _ = fetch(written(byId(project, named.id())));
+                var _ = fetch(written(get(project, named.id())));
                 var _ = locks.lock(project, "")) {
-            Drive source = byId(project, named.id());
+            Drive source = get(project, named.id());
             if (table.find(project, name).isPresent()) {
                 throw new ApiException(
                         ErrorCode.DRIVE_ALREADY_EXISTS, "this project has a drive named '" + name + "' already");
@@ -153,7 +155,7 @@ public final class Drives {
             for (Storage.Mount mount : mounts) {
                 String id = get(project, mount.drive()).id();
                 try (var _ = locks.lock(project, id)) {
-                    Drive drive = mount.frozen() ? current(written(byId(project, id))) : unattached(byId(project, id));
+                    Drive drive = mount.frozen() ? current(written(get(project, id))) : unattached(get(project, id));
                     attached.holds().add(fetch(drive));
                     if (!mount.frozen()) {
                         beginWriting(drive, live);
@@ -181,14 +183,6 @@ public final class Drives {
                 }
             }
         }
-    }
-
-    private Drive byId(Project project, String id) {
-        return table.findById(project, id).orElseThrow(() -> unknown(id));
-    }
-
-    private static ApiException unknown(String nameOrId) {
-        return new ApiException(ErrorCode.NOT_FOUND, "this project has no drive '" + nameOrId + "'");
     }
 
     private void beginWriting(Drive drive, LiveSession live) throws MachineException, IOException {

@@ -125,7 +125,7 @@ public final class Snapshots {
 
     /** @param storage as it will be */
     void rollBack(Sandbox sandbox, Storage storage, String id) {
-        Snapshot target = use(sandbox.project(), id);
+        Snapshot target = get(sandbox.project(), id);
         Instant now = node.clock().instant();
         node.database().atomically(Lock.sandbox(sandbox.id()), () -> {
             // With its lock, so that it is not evicted between this and the commit.

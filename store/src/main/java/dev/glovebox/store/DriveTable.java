@@ -45,11 +45,6 @@ public final class DriveTable {
                 .findFirst();
     }
 
-    /** Whatever another drive is named. */
-    public Optional<Drive> findById(Project project, String id) {
-        return select(project, " AND id = :id", Map.of("id", id)).stream().findFirst();
-    }
-
     public int count(Project project) {
         return database.query(handle -> handle.select(
                         "SELECT count(*) FROM drives WHERE team = ? AND project = ?", project.team(), project.name())
