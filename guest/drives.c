@@ -1,13 +1,17 @@
 #include "drives.h"
 
+#include "drafts.h"
 #include "files.h"
 #include "microvm.h"
+#include "system.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define NAME_BYTES 64
 
@@ -42,6 +46,25 @@ void drives_mount(int link, struct frame *request, bool microvm) {
         (microvm && read_only && mount(NULL, path, NULL, MS_REMOUNT | MS_BIND | MS_RDONLY, NULL) != 0)) {
         reply_error(link, errno, "mount");
     } else {
+        drafts_add_drive(path);
         reply_ok(link);
     }
+}
+
+static int sync_disk(const char *directory) {
+    int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int error = fd >= 0 && syncfs(fd) != 0 ? errno : 0;
+    close_if_open(&fd);
+    return error;
+}
+
+int drives_sync(void) {
+    // This directory is on the root's own disk, whose errors the overlay would hide.
+    int error = sync_disk("/.glovebox/docker");
+    for (unsigned index = 0; error == 0 && index < MAX_DRIVES; index++) {
+        char disk[NAME_BYTES];
+        snprintf(disk, sizeof disk, "/.glovebox/drives/%u", index);
+        error = sync_disk(disk);
+    }
+    return error;
 }

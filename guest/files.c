@@ -1,5 +1,6 @@
 #include "files.h"
 
+#include "drafts.h"
 #include "process.h"
 #include "system.h"
 
@@ -137,6 +138,10 @@ static int receive_content(int fd) {
         uint8_t type = frame.type;
         int error = type == FRAME_DATA && !write_fully(fd, frame.bytes, frame.length) ? errno : 0;
         frame_free(&frame);
+        if (type == FRAME_SUSPEND) {
+            // The draft and its marker stay, for the link that resumes the upload.
+            _exit(reply_ok(LINK) ? 0 : 1);
+        }
         if (error != 0 || type == FRAME_END) {
             return error;
         }
@@ -144,10 +149,9 @@ static int receive_content(int fd) {
     return ECONNRESET;
 }
 
-// The content goes to a new file that then takes the name, so a transfer that fails leaves the old file whole.
-static int receive_file(const char *path, mode_t mode) {
+// A transfer that fails leaves the old file whole.
+static int receive_file(const char *path, const char *upload_id, mode_t mode, bool resumed) {
     char target[PATH_MAX];
-    char temporary[PATH_MAX + 32];
     struct stat existing;
     int error = make_parents(path);
     if (error != 0) {
@@ -158,18 +162,13 @@ static int receive_file(const char *path, mode_t mode) {
     } else if (stat(target, &existing) == 0 && !S_ISREG(existing.st_mode)) {
         return S_ISDIR(existing.st_mode) ? EISDIR : ENXIO;
     }
-    const char *slash = strrchr(target, '/');
-    snprintf(temporary, sizeof temporary, "%.*s/.glovebox-XXXXXX", slash == NULL ? 0 : (int)(slash - target), target);
-    int fd = mkstemp(temporary);
+    int fd = draft_open(target, upload_id, resumed);
     if (fd < 0) {
         return errno;
     }
     error = receive_content(fd);
-    if (error == 0 && (fchmod(fd, mode) != 0 || rename(temporary, target) != 0)) {
+    if (error == 0 && (fchmod(fd, mode) != 0 || !draft_publish(target))) {
         error = errno;
-    }
-    if (error != 0) {
-        unlink(temporary);
     }
     close(fd);
     return error;
@@ -195,7 +194,9 @@ static int perform(struct frame *request) {
     case FILE_READ:
         return send_file(path);
     case FILE_WRITE:
-        return receive_file(path, mode);
+    case FILE_RESUME_WRITE:
+        // The text in the place of a link's target is the upload's id.
+        return receive_file(path, target, mode, request->type == FILE_RESUME_WRITE);
     case FILE_MKDIR: {
         int error = with_parents ? make_parents(path) : 0;
         return error != 0 ? error : make_directory(path, mode);
@@ -224,6 +225,7 @@ static _Noreturn void serve(int link, const struct identity *identity) {
         int error = perform(&request);
         frame_free(&request);
         if (error != 0) {
+            draft_discard();
             reply_error(LINK, error, "file");
             // Closing with unread data would reset the connection and lose the answer.
             while (frame_read(LINK, &request)) {
@@ -233,6 +235,7 @@ static _Noreturn void serve(int link, const struct identity *identity) {
             reply_ok(LINK);
         }
     }
+    draft_discard();
     _exit(0);
 }
 

@@ -60,15 +60,15 @@ static size_t find_groups(const struct identity *identity, gid_t groups[MAX_GROU
 
 // By the bare calls, since glibc's would signal the agent's threads from a child that shares its memory. That memory
 // has the session's key, so the user must not be able to read it.
-static bool take_on(const struct identity *identity, const gid_t *groups, size_t group_count) {
+static bool take_on(const struct identity *identity, uid_t saved_uid, const gid_t *groups, size_t group_count) {
     return prctl(PR_SET_DUMPABLE, 0) == 0 && syscall(SYS_setgroups, group_count, groups) == 0 &&
-           syscall(SYS_setgid, identity->gid) == 0 && syscall(SYS_setuid, identity->uid) == 0 &&
-           prctl(PR_SET_DUMPABLE, 0) == 0;
+           syscall(SYS_setgid, identity->gid) == 0 &&
+           syscall(SYS_setresuid, identity->uid, identity->uid, saved_uid) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0;
 }
 
 bool become(const struct identity *identity) {
     gid_t groups[MAX_GROUPS];
-    return take_on(identity, groups, find_groups(identity, groups));
+    return take_on(identity, 0, groups, find_groups(identity, groups));
 }
 
 // The pipe belongs to the command's user, who could not open /dev/stdout otherwise.
@@ -167,7 +167,7 @@ static const char *execute(const struct child *child) {
     if (launch->on_terminal && ioctl(0, TIOCSCTTY, 0) != 0) {
         return "terminal";
     }
-    if (!take_on(&launch->identity, child->groups, child->group_count)) {
+    if (!take_on(&launch->identity, launch->identity.uid, child->groups, child->group_count)) {
         return "user";
     }
     if (chdir(launch->directory) != 0) {

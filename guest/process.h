@@ -42,7 +42,7 @@ struct failure {
 struct identity take_identity(struct frame *frame);
 // Fills in `stdio`, and gives the other ends.
 bool open_pipes(struct launch *launch, int *input, int output[2]);
-// For a forked child only.
+// For a forked child that runs no other program, since root stays its saved user id.
 bool become(const struct identity *identity);
 // Returns once the program is running, or has failed to start.
 bool process_start(struct process *process, const struct launch *launch, struct failure *failure);

@@ -2,6 +2,7 @@
 
 #include "blocks.h"
 #include "commands.h"
+#include "drafts.h"
 #include "drives.h"
 #include "files.h"
 #include "groups.h"
@@ -24,6 +25,7 @@
 #include <unistd.h>
 
 #define MAGIC_BYTES (sizeof PROTOCOL_MAGIC - 1)
+#define KILL_PATIENCE_MILLIS 2000
 
 static bool microvm;
 
@@ -81,6 +83,9 @@ static void configure(int link, struct frame *request) {
         if (!microvm && !configured) {
             sudo_broker_start(user.uid, user.gid, user.name);
         }
+        if (!configured) {
+            drafts_sweep();
+        }
         configured = true;
         reply_ok(link);
     }
@@ -121,6 +126,7 @@ static void carry_on(int link, struct frame *request) {
         pthread_mutex_unlock(&key_lock);
         if (past == CLONED) {
             commands_disown();
+            drafts_sweep();
         }
         holding_end();
         reply_ok(link);
@@ -144,6 +150,13 @@ static void shut_down(int link, struct frame *request) {
     bool keep_files = take_u32(request) != 0;
     kill(-1, SIGKILL);
     if (keep_files) {
+        if (drafts_exist()) {
+            // A process that has been killed may still be in the call that makes its draft.
+            for (int64_t until = now_millis() + KILL_PATIENCE_MILLIS; programs_exist() && now_millis() < until;) {
+                usleep(1000);
+            }
+            drafts_sweep();
+        }
         sync();
     }
     reply_ok(link);
@@ -160,7 +173,12 @@ static void open_terminal(int link, struct frame *request) {
 static void write_out(int link, struct frame *request) {
     (void)request;
     sync();
-    reply_ok(link);
+    int error = microvm ? drives_sync() : 0;
+    if (error != 0) {
+        reply_error(link, error, "sync");
+    } else {
+        reply_ok(link);
+    }
 }
 
 static void serve(int link) {

@@ -22,6 +22,7 @@ enum frame_type {
     FRAME_DATA = 6,
     FRAME_END = 7,
     FRAME_RESIZE = 8,
+    FRAME_SUSPEND = 9,
     OP_CONFIGURE = 16,
     OP_START = 17,
     OP_ATTACH = 18,
@@ -44,6 +45,7 @@ enum frame_type {
     FILE_SYMLINK = 35,
     FILE_LINK = 36,
     FILE_LIST = 37,
+    FILE_RESUME_WRITE = 38,
 };
 
 // A received frame and a cursor in it. Taking more than is there gives empty values and sets `malformed`, so a

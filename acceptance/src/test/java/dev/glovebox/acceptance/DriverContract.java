@@ -5,6 +5,7 @@ interface DriverContract
         extends CommandContract,
                 TerminalContract,
                 FileContract,
+                TransferContract,
                 LimitContract,
                 IsolationContract,
                 NetworkContract,

@@ -196,7 +196,7 @@ final class TestServer
         return shell;
     }
 
-    private Path pool() {
+    Path pool() {
         return Path.of("/proc/" + helper.pid() + "/root" + data().resolve("machine/disks"));
     }
 

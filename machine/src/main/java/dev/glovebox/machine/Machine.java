@@ -176,6 +176,11 @@ public final class Machine {
         return Long.parseLong(call(new Request.MeasureDisk(diskId)).reply().text());
     }
 
+    /** Writes out the guest's disks. Returns false, having done nothing, if only the guest's own kernel can. */
+    public boolean syncDisks(String guestId) throws MachineException {
+        return Boolean.parseBoolean(call(new Request.SyncDisks(guestId)).reply().text());
+    }
+
     /** Saves the guest's memory and disks as of one instant. It goes on afterwards, also after a failure. */
     public void capture(String guestId, String captureId) throws MachineException {
         call(new Request.Capture(guestId, captureId));

@@ -13,7 +13,8 @@ import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 
 /**
  * The files of a running session, with its default user's rights. The guest opens every path; the host opens none.
- * A relative path starts at the given directory, which starts at the sandbox's working directory.
+ * A relative path starts at the given directory, which starts at the sandbox's working directory. What a call has
+ * written is on the disk when it returns.
  */
 public final class GuestFiles {
     private static final int DIRECTORY_MODE = 0755;
@@ -34,17 +35,17 @@ public final class GuestFiles {
 
     public InputStream read(String directory, String path) {
         String resolved = resolve(directory, path);
-        FileLink files = null;
+        FileLink files = live.agent().files(live.user());
         try {
-            files = live.agent().files(live.user());
             InputStream content = files.read(resolved);
             live.trail().allowed(AuditTrail.Kind.FILE, "read " + resolved);
             return content;
         } catch (IOException e) {
-            if (files != null) {
-                files.close();
-            }
+            files.close();
             throw readFailure("read", resolved, e);
+        } catch (RuntimeException e) {
+            files.close();
+            throw e;
         }
     }
 
@@ -77,6 +78,7 @@ public final class GuestFiles {
         String resolved = resolve(directory, path);
         try (FileLink files = live.agent().files(live.user())) {
             files.write(resolved, FILE_MODE, content.length, new ByteArrayInputStream(content));
+            files.commit();
             live.trail().allowed(AuditTrail.Kind.FILE, "wrote %s (%d bytes)".formatted(resolved, content.length));
         } catch (IOException e) {
             throw failure("write '" + resolved + "'", e);
@@ -87,6 +89,7 @@ public final class GuestFiles {
         String resolved = resolve(directory, path);
         try (FileLink files = live.agent().files(live.user())) {
             files.makeDirectory(resolved, DIRECTORY_MODE, withParents);
+            files.commit();
             live.trail().allowed(AuditTrail.Kind.FILE, "made the directory " + resolved);
         } catch (IOException e) {
             throw failure("make the directory '" + resolved + "'", e);
@@ -118,6 +121,8 @@ public final class GuestFiles {
                     live.trail().allowed(AuditTrail.Kind.FILE, "wrote %s (%d bytes)".formatted(path, entry.getSize()));
                 }
             }
+            action = "save the files to disk";
+            files.commit();
         } catch (IOException e) {
             throw failure(action, e);
         } finally {

@@ -188,6 +188,12 @@ final class LiveSession {
     void hold(boolean writeFiles) throws IOException {
         Runnable cancel = cutLinksLater();
         try {
+            agent.suspendTransfers();
+        } finally {
+            cancel.run();
+        }
+        cancel = cutLinksLater();
+        try {
             agent.hold(writeFiles);
         } finally {
             cancel.run();

@@ -50,6 +50,7 @@ public final class SnapshotArchives {
             "--anchored",
             "--exclude=./dev/*",
             "--exclude=./.glovebox",
+            "--exclude=*/.glovebox-upload-*",
             "--blocking-factor=128");
 
     record Description(String image, Profile profile) {}

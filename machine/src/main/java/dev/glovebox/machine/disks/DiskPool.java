@@ -11,7 +11,6 @@ import dev.glovebox.machine.linux.Host;
 import dev.glovebox.machine.linux.LoopDevice;
 import dev.glovebox.machine.linux.Mounts;
 import dev.glovebox.machine.linux.Program;
-import dev.glovebox.machine.linux.Stage;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.file.DirectoryStream;
@@ -107,21 +106,13 @@ public final class DiskPool implements AutoCloseable {
         }
     }
 
-    /** If the host has the disk mounted for a guest, writes out what its cache holds. */
-    public static void flush(Path disk) throws IOException {
+    /** Writes out the host's cache of a disk that it has mounted for a guest. Returns false if it has not. */
+    public static boolean flush(Path disk) throws IOException {
         try (LoopDevice device = LoopDevice.find(disk).orElse(null)) {
             if (device != null) {
-                Stage.run(() -> {
-                    // A second mount of a device joins the first.
-                    Path mount = Stage.ROOT.resolve("disk");
-                    Mounts.mount(device.path(), mount, "ext4", Mounts.NO_SETUID | Mounts.NO_DEVICES, "");
-                    try {
-                        return Program.of("sync", "--file-system", mount).run();
-                    } finally {
-                        Mounts.detach(mount);
-                    }
-                });
+                Mounts.sync(device.path(), "ext4");
             }
+            return device != null;
         }
     }
 

@@ -179,6 +179,19 @@ final class Disks {
         return true;
     }
 
+    /** Returns false if the host does not mount the guest's disks, and so cannot write them out. */
+    boolean sync(Guest guest) throws IOException {
+        if (writer != DiskPool.Writer.HOST) {
+            return false;
+        }
+        for (String id : guest.spec().writtenDisks().toList()) {
+            if (!DiskPool.flush(path(id))) {
+                throw new IOException("its disk is no longer mounted");
+            }
+        }
+        return true;
+    }
+
     /** For a guest that has ended: returns when what it wrote would survive a power loss. */
     void release(GuestSpec spec) throws IOException {
         for (int i = 0; i < spec.attachments().size(); i++) {

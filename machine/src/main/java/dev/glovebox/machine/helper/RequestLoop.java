@@ -106,6 +106,8 @@ final class RequestLoop {
                 case Request.Measure(String guestId) -> Reply.of(guests.usage(guestId));
                 case Request.MeasureDisk(String diskId) ->
                     Reply.of(Long.toString(guests.disks().bytes(diskId)));
+                case Request.SyncDisks(String guestId) ->
+                    Reply.of(Boolean.toString(guests.disks().sync(guests.get(guestId))));
                 case Request.Capture(String guestId, String captureId) -> {
                     guests.captures().capture(guestId, captureId);
                     yield Reply.DONE;

@@ -24,7 +24,12 @@ public final class Mounts {
     private static final int AT_FDCWD = -100;
     private static final int AT_RECURSIVE = 0x8000;
     private static final int SYS_FSOPEN = 430;
+    private static final int SYS_FSCONFIG = 431;
+    private static final int SYS_FSMOUNT = 432;
     private static final int SYS_MOUNT_SETATTR = 442;
+    private static final int CLOSE_ON_EXEC = 1;
+    private static final int SET_STRING = 1;
+    private static final int CREATE = 6;
 
     private Mounts() {}
 
@@ -79,7 +84,24 @@ public final class Mounts {
 
     /** Has the kernel load the filesystem's module if need be. */
     public static void requireType(String type) throws ErrnoException {
-        new Descriptor(Libc.call("find it in this kernel", "syscall", SYS_FSOPEN, type, 1)).close();
+        openType(type).close();
+    }
+
+    /** Writes out the filesystem on a device, in whichever namespace it is mounted. A second mount joins the first. */
+    public static void sync(Path device, String type) throws ErrnoException {
+        String step = "sync " + device;
+        try (Descriptor context = openType(type)) {
+            Libc.call(step, "syscall", SYS_FSCONFIG, context, SET_STRING, "source", device, 0);
+            Libc.call(step, "syscall", SYS_FSCONFIG, context, CREATE, null, null, 0);
+            try (Descriptor mount = new Descriptor(Libc.call(step, "syscall", SYS_FSMOUNT, context, CLOSE_ON_EXEC, 0));
+                    Descriptor top = Descriptor.open(mount.path(), Descriptor.READ)) {
+                Libc.call(step, "syncfs", top);
+            }
+        }
+    }
+
+    private static Descriptor openType(String type) throws ErrnoException {
+        return new Descriptor(Libc.call("find it in this kernel", "syscall", SYS_FSOPEN, type, CLOSE_ON_EXEC));
     }
 
     public static void detach(Path target) throws ErrnoException {

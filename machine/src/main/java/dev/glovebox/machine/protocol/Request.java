@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
     @JsonSubTypes.Type(Request.Inspect.class),
     @JsonSubTypes.Type(Request.Measure.class),
     @JsonSubTypes.Type(Request.MeasureDisk.class),
+    @JsonSubTypes.Type(Request.SyncDisks.class),
     @JsonSubTypes.Type(Request.Capture.class),
     @JsonSubTypes.Type(Request.StartClone.class),
     @JsonSubTypes.Type(Request.DeleteCapture.class),
@@ -60,6 +61,8 @@ public sealed interface Request {
     record Measure(String guestId) implements Request {}
 
     record MeasureDisk(String diskId) implements Request {}
+
+    record SyncDisks(String guestId) implements Request {}
 
     record Capture(String guestId, String captureId) implements Request {}
 

@@ -77,6 +77,7 @@ public final class Agent {
     private final byte[] key;
     private final Gate gate;
     private final Set<Link> links = ConcurrentHashMap.newKeySet();
+    private final Set<FileLink> fileLinks = ConcurrentHashMap.newKeySet();
     private final Sleep sleep = new Sleep();
     private volatile boolean closed;
 
@@ -216,8 +217,35 @@ public final class Agent {
         }
     }
 
-    public FileLink files(User user) throws IOException {
-        return new FileLink(request(Frame.of(Frame.FILES, user)));
+    /** It connects with its first operation. */
+    public FileLink files(User user) {
+        FileLink files = new FileLink(this, user);
+        fileLinks.add(files);
+        return files;
+    }
+
+    /** For a capture, once the gate is shut. Each transfer goes on when the gate lets it. */
+    public void suspendTransfers() {
+        fileLinks.forEach(FileLink::suspend);
+    }
+
+    Link openFiles(User user) throws IOException {
+        return request(Frame.of(Frame.FILES, user));
+    }
+
+    void forget(FileLink files) {
+        fileLinks.remove(files);
+    }
+
+    /** For a caller that has passed the gate. Whichever kernel has the disks mounted writes them out. */
+    void syncDisks() throws IOException {
+        try {
+            if (!machine.syncDisks(guestId)) {
+                ask(Frame.of(Frame.SYNC));
+            }
+        } catch (MachineException e) {
+            throw new IOException(e.getMessage(), e);
+        }
     }
 
     public void setBlocks(List<Block> blocks) throws IOException {

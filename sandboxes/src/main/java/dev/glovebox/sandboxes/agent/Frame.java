@@ -24,6 +24,7 @@ public record Frame(int type, ByteBuffer payload) {
     public static final int DATA = 6;
     public static final int END = 7;
     public static final int RESIZE = 8;
+    static final int SUSPEND = 9;
     static final int CONFIGURE = 16;
     static final int START = 17;
     static final int ATTACH = 18;
@@ -46,6 +47,7 @@ public record Frame(int type, ByteBuffer payload) {
     static final int SYMLINK = 35;
     static final int LINK = 36;
     static final int LIST = 37;
+    static final int RESUME_WRITE = 38;
 
     /** Reads a frame that a guest may have written, and so takes nothing on trust. */
     public static Frame read(InputStream in) throws IOException {

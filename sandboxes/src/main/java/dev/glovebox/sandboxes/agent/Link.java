@@ -3,6 +3,7 @@ package dev.glovebox.sandboxes.agent;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.net.ProtocolException;
 import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
@@ -45,6 +46,16 @@ public final class Link implements AutoCloseable {
 
     void expectOk() throws IOException {
         receive().expect(Frame.OK, 0);
+    }
+
+    void endOutput() throws IOException {
+        channel.shutdownOutput();
+    }
+
+    void expectEnd() throws IOException {
+        if (in.read() >= 0) {
+            throw new ProtocolException("the agent answered a request that was not made");
+        }
     }
 
     public Frame receive() throws IOException {
