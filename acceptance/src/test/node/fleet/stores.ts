@@ -13,7 +13,7 @@ const PASSWORD = randomBytes(12).toString('hex');
 const POSTGRES_PORT = 5433;
 const S3_PORT = 8333;
 export const storeSettings = {
-  GLOVEBOX_DATABASE: `postgresql://glovebox:${PASSWORD}@${STORES}:${POSTGRES_PORT}/postgres`,
+  GLOVEBOX_DATABASE: `postgresql://glovebox:${PASSWORD}@${STORES}:${POSTGRES_PORT}/postgres?sslmode=disable`,
   GLOVEBOX_BLOB_STORE: 's3://glovebox',
   GLOVEBOX_MASTER_KEY: randomBytes(32).toString('base64'),
   AWS_ENDPOINT_URL: `http://${STORES}:${S3_PORT}`,

@@ -58,6 +58,13 @@ public record PostgresAddress(
                 parts.group(3), port, decode(parts.group(5)), user, new Secret(password), Map.copyOf(given));
     }
 
+    /** A connection that leaves this machine is verified, unless the URL says otherwise. */
+    String sslMode() {
+        boolean local = host.matches("(?i)localhost|127(\\.\\d{1,3}){3}|\\[::1]");
+        return parameters.getOrDefault(
+                "sslmode", local && !parameters.containsKey("sslrootcert") ? "prefer" : "verify-full");
+    }
+
     @Override
     public String toString() {
         return "postgresql://%s@%s:%d/%s".formatted(user, host, port, database);

@@ -10,6 +10,7 @@ import java.util.Set;
 import java.util.WeakHashMap;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.ds.PGSimpleDataSource;
+import org.postgresql.ssl.DefaultJavaSSLFactory;
 
 /** Dials PostgreSQL. The password is never part of a URL, which libraries would log. */
 final class PostgresConnections {
@@ -45,8 +46,12 @@ final class PostgresConnections {
         source.setDatabaseName(address.database());
         source.setUser(address.user());
         source.setPassword(address.password().reveal());
-        source.setSslMode(address.parameters().get("sslmode"));
+        source.setSslMode(address.sslMode());
         source.setSslRootCert(address.parameters().get("sslrootcert"));
+        if (address.sslMode().startsWith("verify") && !address.parameters().containsKey("sslrootcert")) {
+            // The driver would look for a file in a home directory, which the server has not.
+            source.setSslfactory(DefaultJavaSSLFactory.class.getName());
+        }
         source.setApplicationName(application);
         source.setConnectTimeout(CONNECT_SECONDS);
         source.setLoginTimeout(2 * CONNECT_SECONDS);
@@ -68,7 +73,11 @@ final class PostgresConnections {
     }
 
     static IOException cannotConnect(PostgresAddress address, SQLException cause) {
-        return new IOException("cannot connect to %s: %s".formatted(address, cause.getMessage()), cause);
+        String reason = String.valueOf(cause.getMessage());
+        String advice = !address.parameters().containsKey("sslmode") && reason.matches("(?s).*(SSL|hostname).*")
+                ? " (TLS is verified: name a private authority with ?sslrootcert=FILE, or give ?sslmode=disable on a network that you trust)"
+                : "";
+        return new IOException("cannot connect to %s: %s%s".formatted(address, reason, advice), cause);
     }
 
     private static boolean hasRow(Connection connection, String sql) throws SQLException {
