@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.glovebox.machine.GuestLimits;
 import dev.glovebox.machine.GuestSpec;
 import dev.glovebox.sandboxes.agent.Agent;
+import dev.glovebox.store.Environment;
 import dev.glovebox.store.Previews;
 import dev.glovebox.store.Profile;
 import dev.glovebox.store.SandboxSettings;
@@ -56,7 +57,9 @@ final class Checks {
                 "resources.memory must be from %d to %d MB (%d for each vCPU)"
                         .formatted(GuestLimits.MIN_MEGABYTES, most, GuestLimits.MEGABYTES_PER_VCPU));
         timeout("timeout", Duration.ofMillis(settings.timeoutMillis()), limits);
-        environment(settings.environment());
+        if (settings.environment() instanceof Environment.Given given) {
+            environment(given.variables());
+        }
         storage(settings.storage());
         List<Previews.Route> routes = settings.previews().routes();
         require(routes.size() <= MAX_PORTS, "ports may have at most " + MAX_PORTS + " entries");

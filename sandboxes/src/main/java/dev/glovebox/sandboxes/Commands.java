@@ -244,7 +244,7 @@ public final class Commands {
         if (request.timeout() != null) {
             Checks.timeout("timeout", request.timeout(), node.limits());
         }
-        return Invocation.of(request, live.image(), sandbox.base(), sandbox.settings());
+        return Invocation.of(request, live.image(), sandbox.base(), Invocation.variablesOf(node.database(), sandbox.project(), sandbox.settings()));
     }
 
     private Stream<Command> after(String id) {

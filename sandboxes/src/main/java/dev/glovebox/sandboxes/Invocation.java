@@ -4,7 +4,9 @@ import dev.glovebox.machine.Image;
 import dev.glovebox.sandboxes.agent.Agent;
 import dev.glovebox.sandboxes.agent.Link;
 import dev.glovebox.store.Base;
+import dev.glovebox.store.Database;
 import dev.glovebox.store.Profile;
+import dev.glovebox.store.Project;
 import dev.glovebox.store.SandboxSettings;
 import java.io.IOException;
 import java.util.List;
@@ -17,7 +19,7 @@ import java.util.stream.Stream;
 /** A command as a guest's agent is given it. */
 record Invocation(Agent.User user, String directory, boolean withStdin, List<String> line, List<String> environment) {
     /** Refuses what is beyond the limits. */
-    static Invocation of(CommandRequest request, Image image, Base base, SandboxSettings settings) {
+    static Invocation of(CommandRequest request, Image image, Base base, Map<String, String> ofSandbox) {
         List<String> line = Stream.concat(Stream.of(request.program()), request.arguments().stream())
                 .toList();
         Checks.commandLine(line);
@@ -51,7 +53,7 @@ record Invocation(Agent.User user, String directory, boolean withStdin, List<Str
         }
         variables.putAll(GuestTrust.VARIABLES);
         Optional.ofNullable(base.profile()).map(Profile::environment).ifPresent(variables::putAll);
-        variables.putAll(settings.environment());
+        variables.putAll(ofSandbox);
         variables.putAll(request.environment());
         return new Invocation(
                 user,
@@ -61,6 +63,14 @@ record Invocation(Agent.User user, String directory, boolean withStdin, List<Str
                 variables.entrySet().stream()
                         .map(entry -> entry.getKey() + "=" + entry.getValue())
                         .toList());
+    }
+
+    static Map<String, String> variablesOf(Database database, Project project, SandboxSettings settings) {
+        return database.environments()
+                .open(project, settings.environment())
+                .orElseThrow(() -> new ApiException(
+                        ErrorCode.CONFLICT,
+                        "the sandbox's env was deleted, or sealed under another master key; set it again"));
     }
 
     void start(Agent agent, Link link, String commandId) throws IOException {

@@ -63,7 +63,7 @@ final class Parts {
         Consumer<Path> onChange = lease == null ? _ -> {} : journal::touch;
         DiskStore store = lease == null
                 ? new LocalDisks()
-                : new ChunkedDisks(lease.node(), machine, database, stores.blobs(), key, directory, clock);
+                : new ChunkedDisks(lease.node(), machine, database, stores.rawBlobs(), key, directory, clock);
         Fleet fleet = new Fleet(database, lease);
         this.node = new Node(
                 fleet,

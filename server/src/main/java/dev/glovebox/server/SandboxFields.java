@@ -9,6 +9,7 @@ import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.Limits;
 import dev.glovebox.sandboxes.NewSandbox;
 import dev.glovebox.sandboxes.Sandboxes;
+import dev.glovebox.store.Environment;
 import dev.glovebox.store.Previews;
 import dev.glovebox.store.Sandbox;
 import dev.glovebox.store.SandboxSettings;
@@ -122,7 +123,7 @@ final class SandboxFields {
                 memory.or(() -> vcpus.map(count -> Math.clamp((long) count * perVcpu, 0, Integer.MAX_VALUE)))
                         .orElse(base.memoryMegabytes()),
                 body.count("timeout").orElse(base.timeoutMillis()),
-                body.textMap("env").orElse(base.environment()),
+                body.textMap("env").<Environment>map(Environment.Given::new).orElse(base.environment()),
                 body.textMap("tags").orElse(base.tags()),
                 base.network(),
                 base.sealedPolicy(),

@@ -1,5 +1,7 @@
 package dev.glovebox.store;
 
+import static java.util.Objects.requireNonNull;
+
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.PreparedStatement;
@@ -20,9 +22,15 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Database implements AutoCloseable {
     private final Engine engine;
+    private final @Nullable MasterKey key;
 
     Database(Engine engine) {
+        this(engine, null);
+    }
+
+    private Database(Engine engine, @Nullable MasterKey key) {
         this.engine = engine;
+        this.key = key;
     }
 
     public static Database open(Path directory) throws IOException {
@@ -42,6 +50,10 @@ public final class Database implements AutoCloseable {
 
     public SandboxTable sandboxes() {
         return new SandboxTable(this);
+    }
+
+    public EnvironmentTable environments() {
+        return new EnvironmentTable(this);
     }
 
     public SessionTable sessions() {
@@ -183,6 +195,15 @@ public final class Database implements AutoCloseable {
         } catch (StoreUnavailableException _) {
             return false;
         }
+    }
+
+    /** The same database, able to seal and open what its tables keep sealed. */
+    Database withKey(MasterKey given) {
+        return new Database(engine, given);
+    }
+
+    MasterKey key() {
+        return requireNonNull(key, "this database was opened without its master key");
     }
 
     Dialect dialect() {

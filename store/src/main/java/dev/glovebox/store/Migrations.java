@@ -1,6 +1,8 @@
 package dev.glovebox.store;
 
 import java.io.IOException;
+import java.sql.SQLException;
+import java.util.Optional;
 import javax.sql.DataSource;
 import org.flywaydb.core.Flyway;
 import org.flywaydb.core.api.FlywayException;
@@ -11,6 +13,9 @@ final class Migrations {
         MIGRATE,
         VALIDATE
     }
+
+    /** The SQL state with which a migration refuses to run beside an earlier release. */
+    private static final String IN_USE = "55006";
 
     private Migrations() {}
 
@@ -29,6 +34,14 @@ final class Migrations {
                 flyway.validate();
             }
         } catch (FlywayException e) {
+            Optional<SQLException> refusal =
+                    Causes.find(e, SQLException.class).filter(cause -> IN_USE.equals(cause.getSQLState()));
+            if (refusal.isPresent()) {
+                throw new IOException(
+                        "cannot upgrade the database: "
+                                + String.valueOf(refusal.get().getMessage()).replaceAll("^ERROR: |(?s)\n.*", ""),
+                        e);
+            }
             throw new IOException(
                     "cannot open the database; it is damaged, or from %s Glovebox: %s"
                             .formatted(mode == Mode.MIGRATE ? "a newer" : "another release of", e.getMessage()),

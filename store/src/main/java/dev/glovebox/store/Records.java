@@ -5,6 +5,10 @@ import java.nio.file.Path;
 
 /** A database, with the master key that is known to be its own. */
 public record Records(Database database, MasterKey key) implements AutoCloseable {
+    public Records {
+        database = database.withKey(key);
+    }
+
     public static Records open(Path directory, StoreSettings settings) throws IOException {
         MasterKey given = settings.givenKey();
         if (settings.database() != null && given == null) {

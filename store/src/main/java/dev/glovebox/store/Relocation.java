@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -31,34 +32,48 @@ public final class Relocation {
 
     public void run() throws IOException {
         if (settings.database() == null) {
-            copyBlobs();
-        } else {
+            try (Records records = Records.open(directory, settings)) {
+                copyBlobs(records.key());
+            }
+        } else if (Files.exists(directory.resolve(SqliteEngine.FILE))) {
             moveTo(settings.database());
+        } else {
+            copyBlobsOfExternalDatabase();
         }
         if (settings.blobs() != null) {
             Move.BLOBS.finish(directory);
         }
     }
 
-    private void moveTo(PostgresAddress address) throws IOException {
-        if (!Files.exists(directory.resolve(SqliteEngine.FILE))) {
-            throw new IOException(
-                    "this data directory has no database of its own to move; to move only its blobs, give only --blob-store");
+    /** Only the database can show that the key, under which the blobs are sealed, is the right one. */
+    private void copyBlobsOfExternalDatabase() throws IOException {
+        if (settings.blobs() == null || !Move.DATABASE.isDone(directory)) {
+            throw new IOException("this data directory has no database of its own to move");
         }
+        try (Records records = Records.open(directory, settings)) {
+            if (!new Home(records.database(), records.key(), directory).isHere()) {
+                throw new IOException("this data directory's records are in another database");
+            }
+            copyBlobs(records.key());
+        }
+    }
+
+    private void moveTo(PostgresAddress address) throws IOException {
         try (Database source = new Database(new SqliteEngine(directory, Migrations.Mode.MIGRATE))) {
             MasterKey key = MasterKey.of(source, directory, settings.givenKey());
+            EnvironmentMigration.run(source.withKey(key), directory);
             try (var _ = new ServerSeat(
                             address, () -> progress.accept("warning: a server has been started on " + address));
                     Database target = Database.open(address)) {
                 Home home = new Home(target, key, directory);
                 if (home.isHere()) {
                     progress.accept("the records are in " + address + " already");
-                    copyBlobs();
+                    copyBlobs(key);
                 } else {
                     TableCopy tables = new TableCopy(source, target);
                     refuseUnfit(address, tables);
                     key.check(target);
-                    copyBlobs();
+                    copyBlobs(key);
                     progress.accept("copied and counted %d rows to %s"
                             .formatted(copyRecords(source, target, tables, home), address));
                 }
@@ -99,7 +114,7 @@ public final class Relocation {
         }
     }
 
-    private void copyBlobs() throws IOException {
+    private void copyBlobs(MasterKey masterKey) throws IOException {
         S3Address address = settings.blobs();
         if (address == null) {
             return;
@@ -109,8 +124,9 @@ public final class Relocation {
             return;
         }
         try (BlobStore source = new DiskBlobStore(directory);
-                BlobStore target = S3BlobStore.open(address)) {
-            Map<String, Long> wanted = sizes(source);
+                BlobStore target = new SealedBlobStore(S3BlobStore.open(address), masterKey)) {
+            Map<String, Long> wanted = new HashMap<>(sizes(source));
+            wanted.replaceAll((_, bytes) -> SealedBlobStore.storedBytes(bytes));
             try (Stream<BlobStore.Entry> present = target.list("")) {
                 // What an interrupted run left is written again.
                 Optional<String> foreign = present.map(BlobStore.Entry::key)

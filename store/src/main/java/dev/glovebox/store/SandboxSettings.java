@@ -2,6 +2,7 @@ package dev.glovebox.store;
 
 import static java.util.Objects.requireNonNullElse;
 
+import com.fasterxml.jackson.annotation.JsonIgnore;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -10,6 +11,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * What the owner of a sandbox can change. This is stored as JSON, so its names are part of the database's format.
  *
+ * @param environment is stored apart, by {@link SandboxTable}
  * @param sealedPolicy present if the mode is custom
  */
 public record SandboxSettings(
@@ -17,7 +19,7 @@ public record SandboxSettings(
         int vcpus,
         int memoryMegabytes,
         long timeoutMillis,
-        Map<String, String> environment,
+        @JsonIgnore Environment environment,
         Map<String, String> tags,
         NetworkMode network,
         @Nullable String sealedPolicy,
@@ -30,6 +32,7 @@ public record SandboxSettings(
     }
 
     public SandboxSettings {
+        environment = requireNonNullElse(environment, Environment.NONE);
         // Earlier formats lack these.
         storage = requireNonNullElse(storage, Storage.DEFAULT);
         previews = requireNonNullElse(previews, Previews.NONE);
@@ -48,7 +51,7 @@ public record SandboxSettings(
                 vcpus,
                 memoryMegabytes,
                 timeoutMillis,
-                environment,
+                new Environment.Given(environment),
                 tags,
                 network,
                 null,
@@ -64,11 +67,25 @@ public record SandboxSettings(
                 vcpus,
                 memoryMegabytes,
                 timeout.toMillis(),
-                Map.of(),
+                Environment.NONE,
                 Map.of(),
                 NetworkMode.DENY_ALL,
                 null,
                 Previews.NONE,
+                storage);
+    }
+
+    SandboxSettings withEnvironment(Environment other) {
+        return new SandboxSettings(
+                persistent,
+                vcpus,
+                memoryMegabytes,
+                timeoutMillis,
+                other,
+                tags,
+                network,
+                sealedPolicy,
+                previews,
                 storage);
     }
 

@@ -2,6 +2,8 @@ package dev.glovebox.store;
 
 import static java.util.Objects.requireNonNullElse;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -35,12 +37,15 @@ public final class SandboxTable {
     private static final String OF_PROJECT =
             "SELECT * FROM sandboxes WHERE team = :team AND project = :project AND NOT deleting";
 
+    private static final String ENVIRONMENT = "environment";
+
     private final Database database;
 
     SandboxTable(Database database) {
         this.database = database;
     }
 
+    /** The caller's transaction makes the row and its variables one change. */
     public void insert(Sandbox sandbox) {
         long now = sandbox.createdAt().toEpochMilli();
         database.execute(
@@ -55,7 +60,7 @@ public final class SandboxTable {
                 sandbox.image(),
                 sandbox.base().imageId(),
                 sandbox.directory(),
-                Columns.json(sandbox.settings()),
+                json(sandbox.settings()),
                 sandbox.sessionId(),
                 sandbox.status().name(),
                 now,
@@ -63,6 +68,8 @@ public final class SandboxTable {
                 now,
                 Columns.jsonOrNull(sandbox.base().profile()),
                 sandbox.currentSnapshotId());
+        database.environments()
+                .insert(sandbox.id(), sandbox.project(), sandbox.settings().environment());
     }
 
     /** Finds one that is being deleted too, because it still holds the name. */
@@ -128,11 +135,18 @@ public final class SandboxTable {
     }
 
     public void setSettings(String id, SandboxSettings settings, Instant now) {
-        database.execute(
-                "UPDATE sandboxes SET settings = ?, updated_at = ? WHERE id = ?",
-                Columns.json(settings),
-                now.toEpochMilli(),
-                id);
+        database.atomically(Lock.sandbox(id), () -> {
+            database.execute(
+                    "UPDATE sandboxes SET settings = ?, updated_at = ? WHERE id = ?",
+                    json(settings),
+                    now.toEpochMilli(),
+                    id);
+            if (!settings.environment().equals(new Environment.Stored(id))) {
+                database.environments().delete(id);
+                find(id).ifPresent(sandbox ->
+                        database.environments().insert(id, sandbox.project(), settings.environment()));
+            }
+        });
     }
 
     public void setStatus(String id, String sessionId, Status status, boolean hasFiles, Instant now) {
@@ -201,6 +215,26 @@ public final class SandboxTable {
         return database.selectOne((row, _) -> read(row), sql, values);
     }
 
+    /** The member "environment" is empty if there are no variables, and absent if they are sealed. */
+    private static String json(SandboxSettings settings) {
+        ObjectNode json = Columns.JSON.valueToTree(settings);
+        if (settings.environment().equals(Environment.NONE)) {
+            json.putObject(ENVIRONMENT);
+        }
+        return json.toString();
+    }
+
+    private static SandboxSettings settings(ResultSet row) throws SQLException {
+        ObjectNode json = Columns.fromJson(row, "settings", ObjectNode.class);
+        JsonNode plain = json.remove(ENVIRONMENT);
+        return Columns.JSON
+                .convertValue(json, SandboxSettings.class)
+                .withEnvironment(
+                        plain == null
+                                ? new Environment.Stored(row.getString("id"))
+                                : new Environment.Given(Columns.JSON.convertValue(plain, EnvironmentTable.VARIABLES)));
+    }
+
     private static Sandbox read(ResultSet row) throws SQLException {
         return new Sandbox(
                 row.getString("id"),
@@ -212,7 +246,7 @@ public final class SandboxTable {
                         row.getString("directory"),
                         row.getString("profile") == null ? null : Columns.fromJson(row, "profile", Profile.class)),
                 row.getString("current_snapshot_id"),
-                Columns.fromJson(row, "settings", SandboxSettings.class),
+                settings(row),
                 row.getBoolean("has_files"),
                 row.getString("session_id"),
                 Status.valueOf(row.getString("status")),

@@ -14,6 +14,7 @@ public final class Stores implements AutoCloseable {
     private final Deque<Runnable> closers = new ArrayDeque<>();
     private final Records records;
     private final BlobStore blobs;
+    private final boolean inBucket;
     private final Path directory;
     private @Nullable Lease lease;
     private boolean founder;
@@ -30,6 +31,7 @@ public final class Stores implements AutoCloseable {
         this.directory = directory;
         PostgresAddress address = settings.database();
         S3Address bucket = settings.blobs();
+        this.inBucket = bucket != null;
         try {
             if (address != null) {
                 refuseUnmigrated(directory);
@@ -45,6 +47,7 @@ public final class Stores implements AutoCloseable {
             if (address != null) {
                 founder = claim(new Home(opened.database(), opened.key(), directory), bucket != null);
             }
+            EnvironmentMigration.run(opened.database(), directory);
             if (address != null && bucket != null) {
                 BucketMark.check(opened.database().sealed(), blobs, bucket);
                 opened.close();
@@ -77,7 +80,13 @@ public final class Stores implements AutoCloseable {
         return records.key();
     }
 
+    /** What goes to a bucket is sealed on its way. */
     public BlobStore blobs() {
+        return inBucket ? new SealedBlobStore(blobs, key()) : blobs;
+    }
+
+    /** For objects that their writer has encrypted already. */
+    public BlobStore rawBlobs() {
         return blobs;
     }
 

@@ -9,6 +9,7 @@ import static dev.glovebox.store.Samples.sandbox;
 import static dev.glovebox.store.Samples.snapshot;
 import static dev.glovebox.store.Samples.start;
 import static dev.glovebox.store.Samples.token;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -116,8 +117,28 @@ class RelocationTest {
         try (Stores stores = new Stores(directory, moved, () -> {})) {
             assertThat(stores.blobs().open("run_1")).hasContent("source");
         }
+        try (BlobStore bucket = S3BlobStore.open(moved.blobs())) {
+            assertThat(bucket.open("run_1")).asString(ISO_8859_1).doesNotContain("source");
+        }
         assertThat(directory.resolve("blobs/run_1")).hasContent("source");
         assertThatThrownBy(() -> serve(directory, StoreSettings.EMBEDDED)).hasMessageContaining("give --blob-store");
+    }
+
+    @Test
+    void blobsOfADirectoryThatBeganOnPostgresMoveOnlyUnderItsKey() throws IOException {
+        PostgresAddress database = PostgresServer.shared().newAddress();
+        S3Address bucket = S3Server.shared().newAddress();
+        try (Stores stores = new Stores(directory, new StoreSettings(database, null, KEY), () -> {})) {
+            stores.blobs().put("run_1", new ByteArrayInputStream("source".getBytes(UTF_8)), 9);
+        }
+        assertThatThrownBy(() -> migrate(new StoreSettings(null, bucket, KEY))).hasMessageContaining("give --database");
+        assertThatThrownBy(() -> migrate(new StoreSettings(database, bucket, new Secret("B".repeat(42) + "A="))))
+                .hasMessageContaining("master key is not the one");
+        StoreSettings moved = new StoreSettings(database, bucket, KEY);
+        migrate(moved);
+        try (Stores stores = new Stores(directory, moved, () -> {})) {
+            assertThat(stores.blobs().open("run_1")).hasContent("source");
+        }
     }
 
     /** Returns the key that the directory made itself. */

@@ -24,8 +24,8 @@ final class Samples {
     }
 
     static Sandbox sandbox(Project project, String name, Map<String, String> tags) {
-        SandboxSettings settings = new SandboxSettings(
-                true, 2, 4096, 1000, Map.of("A", "'; --"), tags, SandboxSettings.NetworkMode.DENY_ALL);
+        SandboxSettings settings =
+                new SandboxSettings(true, 2, 4096, 1000, Map.of(), tags, SandboxSettings.NetworkMode.DENY_ALL);
         return new Sandbox(
                 "box_" + name,
                 project,

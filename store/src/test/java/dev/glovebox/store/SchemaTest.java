@@ -29,7 +29,7 @@ class SchemaTest {
         Jdbi.create(url).useHandle(handle -> handle.execute("""
 INSERT INTO sandboxes (id, team, project, name, image, image_id, directory, settings, session_id, status, created_at, updated_at, status_updated_at)
 VALUES ('box_one', 'team', 'project', 'one', 'image', 'image-1', '/', ?, 'sbx_1', 'PENDING', 1000000, 1000000, 1000000)""", """
-{"persistent":true,"vcpus":2,"memoryMegabytes":4096,"timeoutMillis":1000,"environment":{"A":"'; --"},"tags":{"é":"\\"$.x"},"network":"DENY_ALL"}"""));
+{"persistent":true,"vcpus":2,"memoryMegabytes":4096,"timeoutMillis":1000,"environment":{},"tags":{"é":"\\"$.x"},"network":"DENY_ALL"}"""));
         try (Database database = Database.open(directory)) {
             assertThat(database.sandboxes().find(PROJECT, "one")).contains(sandbox("one"));
         }
