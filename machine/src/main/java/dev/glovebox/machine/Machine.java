@@ -256,6 +256,16 @@ public final class Machine {
         return export(new Request.ExportDisk(diskId));
     }
 
+    /** Writes out what the host holds back of a disk that is in use. Returns a stamp that any later write changes. */
+    public String flushDisk(String diskId) throws MachineException {
+        return call(new Request.FlushDisk(diskId)).reply().text();
+    }
+
+    /** Of one instant, with what has been flushed. It can be imported only under the second id. */
+    public Export exportDiskInUse(String diskId, String asId) throws MachineException {
+        return export(new Request.ExportDiskInUse(diskId, asId));
+    }
+
     public Export exportImage(String imageId) throws MachineException {
         return export(new Request.ExportImage(imageId));
     }

@@ -99,9 +99,12 @@ public final class Snapshots {
      * @param lifetime null for the sandbox's
      */
     void record(Sandbox sandbox, Session session, long bytes, boolean manual, @Nullable Duration lifetime) {
+        record(Snapshot.idFor(session.id()), sandbox, session, bytes, manual, lifetime);
+    }
+
+    void record(String id, Sandbox sandbox, Session session, long bytes, boolean manual, @Nullable Duration lifetime) {
         Instant now = node.clock().instant();
         Duration usual = chosenLifetime(sandbox.settings().storage()).orElse(manual ? DEFAULT_LIFETIME : null);
-        String id = Snapshot.idFor(session.id());
         table.insert(new Snapshot(
                 id,
                 sandbox.project(),

@@ -28,6 +28,11 @@ public record Snapshot(
         return "snap" + sessionId.substring(sessionId.indexOf('_'));
     }
 
+    /** That of the files that a node saves while the session runs. They become a snapshot if the node is lost. */
+    public static String autosaveIdFor(String sessionId) {
+        return idFor(sessionId) + "a";
+    }
+
     public @Nullable Instant expiresAt() {
         return lifetime == null || lifetime.isZero() ? null : lastUsedAt.plus(lifetime);
     }

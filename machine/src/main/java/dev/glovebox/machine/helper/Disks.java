@@ -10,10 +10,12 @@ import dev.glovebox.machine.linux.Descriptor;
 import dev.glovebox.machine.linux.Host;
 import dev.glovebox.machine.linux.Stage;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -25,6 +27,9 @@ final class Disks {
     private static final long MIN_BYTES = 1L << 20;
     private static final long MAX_BYTES = 16L << 40;
     private static final Duration RECENT = Duration.ofSeconds(2);
+
+    /** The kernel gives writes the same time for up to half of this. */
+    private static final Duration FILE_CLOCK_TICK = Duration.ofMillis(20);
 
     private record Refusal(long bytes, long nanoTime) {}
 
@@ -85,6 +90,25 @@ final class Disks {
             into.cloneFrom(disk);
         }
         return kind;
+    }
+
+    /** Returns which kernel writes it. */
+    DiskPool.Writer cloneInUse(String id, Descriptor into) throws IOException, MachineException {
+        try (Descriptor disk = Descriptor.open(existing(id), Descriptor.READ)) {
+            into.cloneFrom(disk);
+        }
+        return writer;
+    }
+
+    /** Returns the time of its last change, which no later one has. */
+    String flush(String id) throws IOException, MachineException {
+        Path disk = existing(id);
+        if (writer == DiskPool.Writer.HOST && inUse.test(id)) {
+            DiskPool.flush(disk);
+        }
+        String changed = Files.getLastModifiedTime(disk).toString();
+        LockSupport.parkNanos(FILE_CLOCK_TICK.toNanos());
+        return changed;
     }
 
     /** @param file one that this server's kind of kernel wrote */

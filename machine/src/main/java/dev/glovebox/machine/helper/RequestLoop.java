@@ -160,6 +160,12 @@ final class RequestLoop {
                     passed = export.file();
                     yield Reply.of(export.attestation());
                 }
+                case Request.FlushDisk(String diskId) -> Reply.of(guests.disks().flush(diskId));
+                case Request.ExportDiskInUse(String diskId, String asId) -> {
+                    Shipments.Export export = shipments.exportDiskInUse(diskId, asId);
+                    passed = export.file();
+                    yield Reply.of(export.attestation());
+                }
                 case Request.ExportImage(String imageId) -> {
                     Shipments.Export export = shipments.exportImage(imageId);
                     passed = export.file();

@@ -41,10 +41,14 @@ final class Shipments implements AutoCloseable {
     Export exportDisk(String diskId) throws IOException, MachineException {
         notary.requireKey();
         try (Descriptor copy = disks.unnamed()) {
-            DiskPool.Writer writer = disks.cloneIdle(diskId, copy);
-            Attestation.Kind kind =
-                    writer == DiskPool.Writer.HOST ? Attestation.Kind.HOST_DISK : Attestation.Kind.GUEST_DISK;
-            return export(diskId, kind, copy);
+            return export(diskId, kindOf(disks.cloneIdle(diskId, copy)), copy);
+        }
+    }
+
+    Export exportDiskInUse(String diskId, String asId) throws IOException, MachineException {
+        notary.requireKey();
+        try (Descriptor copy = disks.unnamed()) {
+            return export(Disks.checked(asId), kindOf(disks.cloneInUse(diskId, copy)), copy);
         }
     }
 
@@ -124,6 +128,10 @@ final class Shipments implements AutoCloseable {
 
     private Export export(String id, Attestation.Kind kind, Descriptor file) throws IOException {
         return new Export(notary.attest(id, kind, format(kind), file), Descriptor.open(file.path(), Descriptor.READ));
+    }
+
+    private static Attestation.Kind kindOf(DiskPool.Writer writer) {
+        return writer == DiskPool.Writer.HOST ? Attestation.Kind.HOST_DISK : Attestation.Kind.GUEST_DISK;
     }
 
     private static String format(Attestation.Kind kind) {

@@ -37,6 +37,8 @@ import org.jspecify.annotations.Nullable;
     @JsonSubTypes.Type(Request.InspectDisk.class),
     @JsonSubTypes.Type(Request.MeasureSpace.class),
     @JsonSubTypes.Type(Request.ExportDisk.class),
+    @JsonSubTypes.Type(Request.FlushDisk.class),
+    @JsonSubTypes.Type(Request.ExportDiskInUse.class),
     @JsonSubTypes.Type(Request.ExportImage.class),
     @JsonSubTypes.Type(Request.OpenDraft.class),
     @JsonSubTypes.Type(Request.AcceptDraft.class),
@@ -93,6 +95,10 @@ public sealed interface Request {
     record MeasureSpace(boolean afterDeleting) implements Request {}
 
     record ExportDisk(String diskId) implements Request {}
+
+    record FlushDisk(String diskId) implements Request {}
+
+    record ExportDiskInUse(String diskId, String asId) implements Request {}
 
     record ExportImage(String imageId) implements Request {}
 

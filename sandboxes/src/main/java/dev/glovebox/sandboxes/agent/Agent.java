@@ -263,6 +263,11 @@ public final class Agent {
         }
     }
 
+    /** The same, but it neither wakes a paused guest nor keeps an idle one from being paused. */
+    public void syncUnnoticed() throws IOException {
+        ask(Frame.of(Frame.SYNC));
+    }
+
     /** A link that carries the bytes of a TCP connection to the port. */
     public Link connectToPort(int port) throws IOException {
         return stream(request(Frame.of(Frame.PORT, port)), PORT_PATIENCE);
