@@ -93,21 +93,22 @@ async function end(child: ChildProcess | undefined, signal: NodeJS.Signals): Pro
 export const killPostgres = () => end(running.postgres, 'SIGQUIT');
 export const killS3 = () => end(running.weed, 'SIGKILL');
 
+export async function openPostgres(): Promise<void> {
+  writeFileSync(join(home, 'password'), PASSWORD);
+  await must('chown', 'nobody', home, join(home, 'password'));
+  const options = '--username=glovebox --auth-local=trust --auth-host=reject --encoding=UTF8 --locale=C --no-sync';
+  const files = [`--pgdata=${home}/data`, `--pwfile=${home}/password`];
+  await must('setpriv', ...AS_NOBODY, `${programs}initdb`, ...files, ...options.split(' '));
+  writeFileSync(join(home, 'data/pg_hba.conf'), `local all all trust\nhost all all ${STORES}/24 scram-sha-256\n`);
+  await startPostgres();
+}
+
 export async function openStores(): Promise<void> {
   const credentials = [{ accessKey: 'test', secretKey: PASSWORD }];
   const identities = [{ name: 'test', credentials, actions: ['Admin', 'Read', 'Write', 'List'] }];
   writeFileSync(join(home, 'identities.json'), JSON.stringify({ identities }));
-  writeFileSync(join(home, 'password'), PASSWORD);
   mkdirSync(join(home, 's3'));
-  await must('chown', 'nobody', home, join(home, 'password'));
-  const makeDatabase = async () => {
-    const options = '--username=glovebox --auth-local=trust --auth-host=reject --encoding=UTF8 --locale=C --no-sync';
-    const files = [`--pgdata=${home}/data`, `--pwfile=${home}/password`];
-    await must('setpriv', ...AS_NOBODY, `${programs}initdb`, ...files, ...options.split(' '));
-    writeFileSync(join(home, 'data/pg_hba.conf'), `local all all trust\nhost all all ${STORES}/24 scram-sha-256\n`);
-    await startPostgres();
-  };
-  await Promise.all([makeDatabase(), startS3()]);
+  await Promise.all([openPostgres(), startS3()]);
 }
 
 export async function closeStores(): Promise<void> {

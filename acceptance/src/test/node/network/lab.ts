@@ -18,7 +18,7 @@ export const SECRET = `sk-${randomBytes(20).toString('hex')}`;
 export const MASKED = `Bearer ${'*'.repeat(SECRET.length)}`;
 export const INJECT = { transform: [{ headers: { Authorization: `Bearer ${SECRET}` } }] };
 export const data = join(directory, 'data');
-export const server: { process?: ChildProcess; log: string } = { log: '' };
+export const server: { process?: ChildProcess; log: string; launcher: string } = { log: '', launcher: GLOVEBOX };
 
 export interface AuditRecord {
   seq: number;
@@ -65,7 +65,7 @@ export async function eventually(
 
 export async function startServer(...options: string[]): Promise<void> {
   const from = server.log.length;
-  const child = spawn(GLOVEBOX, [
+  const child = spawn(server.launcher, [
     'serve',
     '--data-dir',
     data,
