@@ -15,7 +15,7 @@ await openLab('--npm-registry', NPM_REGISTRY);
 await startNpm();
 
 const MARKUP = '<img src=x onerror=alert(1)>';
-const link = String(/console: (\S+)/.exec(server.log)?.[1]);
+const link = await glovebox('console', '--data-dir', data);
 const page = await newPage();
 const replies: Promise<string>[] = [];
 page.on('requestfinished', (request) =>

@@ -12,7 +12,9 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -113,6 +115,11 @@ public final class Glovebox {
     /** Progress and errors go to stderr, since stdout is the result. */
     static void say(String message) {
         System.err.println("glovebox: " + message);
+    }
+
+    /** Whether {@link #say} reaches a person, and not a log. */
+    static boolean saysToTerminal() throws IOException {
+        return Files.readSymbolicLink(Path.of("/proc/self/fd/2")).toString().matches("/dev/(pts/\\d+|tty\\d*)");
     }
 
     static boolean isOnTerminal() {

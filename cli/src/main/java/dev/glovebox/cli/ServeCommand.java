@@ -144,7 +144,7 @@ final class ServeCommand implements Callable<Integer> {
                 keepRunning && !embedded,
                 embedded,
                 !embedded && !site.noConsole,
-                !site.noConsoleLink);
+                !site.noConsoleLink && Glovebox.saysToTerminal());
         Capacity capacity = limits.capacity();
         if (embedded) {
             exitWhenStdinCloses();

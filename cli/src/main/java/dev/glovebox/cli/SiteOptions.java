@@ -59,7 +59,7 @@ final class SiteOptions {
 
     @Option(
             names = "--no-console-link",
-            description = "Print no sign-in link, as when others can read the log; 'glovebox console' prints one.")
+            description = "Print no sign-in link even on a terminal; 'glovebox console' prints one.")
     boolean noConsoleLink;
 
     static String checkUrl(String given) {
