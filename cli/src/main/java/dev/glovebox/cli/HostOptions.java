@@ -48,6 +48,13 @@ final class HostOptions {
             description = "A mirror of Debian's archive to build images from.")
     String debianMirror = "";
 
+    @Option(
+            names = "--debian-security-mirror",
+            paramLabel = "URL",
+            description =
+                    "A mirror of Debian's security updates. Default: that of --debian-mirror, with -security added.")
+    String securityMirror = "";
+
     @Option(names = "--node-mirror", paramLabel = "URL", description = "A mirror of Node's releases.")
     String nodeMirror = "";
 
@@ -73,8 +80,8 @@ final class HostOptions {
     Parts open() throws IOException {
         Installation.requireRoot();
         Cache shared = new Cache(cache, Glovebox::say);
-        Images images =
-                new Images(shared, new Sources(debianMirror, nodeMirror, pythonMirror, Installation.micromamba()));
+        Images images = new Images(
+                shared, new Sources(debianMirror, securityMirror, nodeMirror, pythonMirror, Installation.micromamba()));
         return new Parts(
                 shared,
                 images,

@@ -30,7 +30,7 @@ public final class BareHelper {
         Reaper.adoptOrphans();
         Path home = Host.privateDirectory(Path.of(arguments[0]));
         Cache cache = new Cache(Path.of(arguments[1]), System.err::println);
-        Images images = new Images(cache, new Sources("", "", "", ""));
+        Images images = new Images(cache, new Sources("", "", "", "", ""));
         DataSize none = new DataSize(0);
         Driver driver = new Drivers(
                         cache, images, Path.of(arguments[2]), new FirecrackerSettings(null, "", none, 0, none), _ -> {})
