@@ -11,11 +11,7 @@ import { NPM_REGISTRY, NPM_TOKEN, npmRequests, startNpm } from './npm.ts';
 import { services } from './site.ts';
 import { declaring, deploy, fixture, folder, newToken, ok, plain, result, run, tryDeploy } from './worker-lab.ts';
 
-writeFileSync(join(directory, 'npmrc'), `\uFEFF; the host's own setting\r\nregistry = ${NPM_REGISTRY}\r\n`);
-for (const name of Object.keys(process.env).filter((name) => /^npm_config_registry$/i.test(name)))
-  process.env[name] = '';
-process.env.NPM_CONFIG_USERCONFIG = join(directory, 'npmrc');
-await openLab('--max-worker-runs', '4');
+await openLab('--max-worker-runs', '4', '--npm-registry', NPM_REGISTRY);
 await startNpm();
 
 const ask = `async ({ url, headers }) => (await fetch(url, { headers })).text()`;

@@ -33,7 +33,7 @@ final class WorkerOptions {
             names = "--npm-registry",
             paramLabel = "URL",
             description =
-                    "All that workers' builds can reach, as https://[USER:PASSWORD@|:TOKEN@]HOST/PATH. Default: the host's npm setting.")
+                    "All that workers' builds can reach, as https://[USER:PASSWORD@|:TOKEN@]HOST/PATH. Every project can read with that login. Default: the host's npm setting, without its login.")
     @Nullable
     String registry;
 
@@ -45,7 +45,7 @@ final class WorkerOptions {
 
     /** It reads the host's files, which the server cannot. */
     WorkerSettings settings(Map<String, String> environment) throws IOException {
-        return settings(registry != null ? registry : ofHost(environment));
+        return settings(registry != null ? registry : withoutLogin(ofHost(environment)));
     }
 
     /** For a server that builds nothing, and must start whatever the host's setting is. */
@@ -82,7 +82,17 @@ final class WorkerOptions {
                 .value());
     }
 
-    /** In npm's order. The host's own tokens are not taken, since every project could read with them. */
+    /** Every project could read with it, so only the operator may give one. */
+    private static String withoutLogin(String url) {
+        String bare = url.replaceFirst("://[^/]*@", "://");
+        if (!bare.equals(url)) {
+            Glovebox.say(
+                    "workers' builds do not get the login in the host's npm setting; --npm-registry gives them one");
+        }
+        return bare;
+    }
+
+    /** In npm's order. */
     private static String ofHost(Map<String, String> environment) throws IOException {
         Map<String, String> settings = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
         environment.forEach((name, value) -> settings.compute(name, (_, earlier) -> value.isEmpty() ? earlier : value));
