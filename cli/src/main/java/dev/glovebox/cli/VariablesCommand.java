@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -28,8 +29,26 @@ final class VariablesCommand {
     static final String ASSIGNMENT = "A KEY with no value takes your variable of that name.";
 
     private static final String ENV = "/v1/workers/{}/env";
-    private static final String DECLARED =
-            "Bind each declared credential to the domains that the serving version asks for.";
+
+    /** The flags that say which variables are secrets. */
+    static final class Kinds {
+        @Option(
+                names = "--declared-domains",
+                description = "Bind each declared credential to the domains that the serving version asks for.")
+        boolean declared;
+
+        @Option(
+                names = "--plain",
+                paramLabel = "KEY",
+                split = ",",
+                description = "Let the worker read this one, though it looks like a secret. Repeatable.")
+        final List<String> plain = new ArrayList<>();
+
+        ObjectNode addTo(ObjectNode body) {
+            plain.forEach(name -> body.withArrayProperty("plain").add(name));
+            return body.put("declaredDomains", declared);
+        }
+    }
 
     @Command(
             name = "set",
@@ -37,12 +56,12 @@ final class VariablesCommand {
     void set(
             @Mixin Api api,
             @Mixin BindingOptions binding,
-            @Option(names = "--declared-domains", description = DECLARED) boolean declared,
+            @Mixin Kinds kinds,
             @Parameters(index = "0", paramLabel = "NAME") String name,
             @Parameters(index = "1..*", arity = "1..*", paramLabel = "KEY=VALUE", description = ASSIGNMENT)
                     List<String> assignments)
             throws IOException, InterruptedException {
-        store(api, Api.path(ENV, name), binding.json().put("declaredDomains", declared), values(assignments));
+        store(api, Api.path(ENV, name), kinds.addTo(binding.json()), values(assignments));
     }
 
     @Command(
@@ -50,7 +69,7 @@ final class VariablesCommand {
             description = "Set every variable that has a value in a .env file. Others are left as they are.")
     void push(
             @Mixin Api api,
-            @Option(names = "--declared-domains", description = DECLARED) boolean declared,
+            @Mixin Kinds kinds,
             @Parameters(index = "0", paramLabel = "NAME") String name,
             @Parameters(
                             index = "1",
@@ -68,7 +87,7 @@ final class VariablesCommand {
             List.copyOf(values.keySet()).stream()
                     .filter(key -> values.remove(key, ""))
                     .forEach(key -> Glovebox.say("left out " + key + ", which has no value"));
-            store(api, Api.path(ENV, name), Api.object().put("declaredDomains", declared), values);
+            store(api, Api.path(ENV, name), kinds.addTo(Api.object()), values);
         } catch (IllegalArgumentException e) {
             throw new IOException(file + ", " + e.getMessage(), e);
         }

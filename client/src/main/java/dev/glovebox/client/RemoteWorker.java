@@ -40,10 +40,17 @@ public final class RemoteWorker {
                 .path("result");
     }
 
-    /** Sets a variable. With domains it is a brokered secret, which can go only there. */
+    /** Sets a variable. With domains it is a brokered secret, which can go only there. Without any, one that looks like a secret is refused. */
     public void setVariable(String name, String value, String... domains) throws IOException, InterruptedException {
         ObjectNode body = Trees.object().set("values", Trees.object().put(name, value));
         Stream.of(domains).forEach(body.putArray("domains")::add);
+        transport.change("POST", path + "/env", body);
+    }
+
+    /** Sets a variable that the worker can read, even if it looks like a secret. */
+    public void setPlainVariable(String name, String value) throws IOException, InterruptedException {
+        ObjectNode body = Trees.object().set("values", Trees.object().put(name, value));
+        body.putArray("plain").add(name);
         transport.change("POST", path + "/env", body);
     }
 

@@ -67,13 +67,14 @@ final class SecretRoutes {
                         call.project(), owner.worker(call), call.query("user").orElse(null)))));
         router.add(POST, path, Scope.SECRETS, call -> {
             Fields body = call.body()
-                    .allowOnly(List.of("values", "user", "domains", "workers", "headers", "declaredDomains"));
+                    .allowOnly(List.of("values", "user", "domains", "workers", "headers", "plain", "declaredDomains"));
             call.reply(listing(variables.set(
                     call.project(),
                     owner.worker(call),
                     body.text("user").orElse(null),
                     body.textMap("values").orElseThrow(() -> body.missing("values")),
                     binding(body),
+                    body.texts("plain"),
                     body.flag("declaredDomains").orElse(false))));
         });
         router.add(DELETE, path + "/{variable}", Scope.SECRETS, call -> {

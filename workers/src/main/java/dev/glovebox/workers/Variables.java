@@ -14,9 +14,11 @@ import dev.glovebox.store.Worker;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -57,6 +59,7 @@ public final class Variables {
      * Sets all of them or none. A secret that is set again keeps each part of its binding that is not given.
      *
      * @param workerName null for the project's
+     * @param plain the names that the worker may read, though they look like secrets
      * @param toDeclaredDomains whether to bind each credential that has no binding yet to the domains that the serving version declares for it
      */
     public List<Variable> set(
@@ -65,6 +68,7 @@ public final class Variables {
             @Nullable String user,
             Map<String, String> values,
             Binding given,
+            List<String> plain,
             boolean toDeclaredDomains) {
         if (workerName != null && !given.workers().isEmpty()) {
             throw ApiException.badRequest("workers is only for a project's secret");
@@ -87,6 +91,9 @@ public final class Variables {
                             .filter(variable -> variable.binding() != null)
                             .forEach(variable -> earlier.put(variable.name(), variable.binding())));
 
+            Set<String> readable = new HashSet<>(plain);
+            of(owner).forEach(variable -> readable.add(variable.name()));
+            List<String> suspect = new ArrayList<>();
             values.forEach((name, value) -> {
                 checkName(name);
                 List<DomainPattern> wanted = declared.stream()
@@ -102,6 +109,12 @@ public final class Variables {
                         || !wanted.isEmpty()
                         || !binding.domains().isEmpty()
                         || !binding.headers().isEmpty();
+                if (secret && plain.contains(name)) {
+                    throw ApiException.badRequest(name + " is a secret, so it cannot be plain");
+                }
+                if (!secret && !readable.contains(name) && LikelySecrets.includes(name, value)) {
+                    suspect.add(name);
+                }
                 Stored stored = secret ? secret(name, value.strip(), binding, worker, wanted) : plain(name, value);
                 table.put(
                         owner,
@@ -109,6 +122,11 @@ public final class Variables {
                                 name, platform.vault().seal(seal(owner, name), stored), platform.now()));
             });
 
+            if (!suspect.isEmpty()) {
+                throw ApiException.badRequest(
+                        "nothing was set, since the worker could read what looks like a secret: %s. Bind each first with 'glovebox workers env set %s KEY --domain DOMAIN', or give --plain %s (in the API, domains or plain)"
+                                .formatted(String.join(", ", suspect), workerName, String.join(",", suspect)));
+            }
             List<Variable> all = of(owner);
             if (all.size() > MAX_VARIABLES
                     || all.stream()
