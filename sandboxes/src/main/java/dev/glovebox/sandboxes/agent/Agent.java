@@ -78,6 +78,9 @@ public final class Agent {
     private final Gate gate;
     private final Set<Link> links = ConcurrentHashMap.newKeySet();
     private final Set<FileLink> fileLinks = ConcurrentHashMap.newKeySet();
+    // Apart, so that a command never waits behind transfers.
+    private final CallQueue programQueue = new CallQueue();
+    private final CallQueue fileQueue = new CallQueue();
     private final Sleep sleep = new Sleep();
     private volatile boolean closed;
 
@@ -142,9 +145,9 @@ public final class Agent {
         return sleep;
     }
 
-    /** A connection on which nothing has been asked yet, so a failure here means that nothing happened. */
+    /** A connection on which to start a program. Nothing has been asked yet, so a failure here means that nothing happened. */
     public Link open() throws IOException {
-        return openThroughGate(true);
+        return openInTurn(programQueue);
     }
 
     /** Afterwards the link carries the command's frames from the first. */
@@ -187,7 +190,7 @@ public final class Agent {
             int rows)
             throws IOException {
         return stream(
-                request(Frame.of(Frame.TERMINAL, id, user, directory, onTerminal, line, environment, columns, rows)),
+                send(open(), Frame.of(Frame.TERMINAL, id, user, directory, onTerminal, line, environment, columns, rows)),
                 Duration.ZERO);
     }
 
@@ -230,7 +233,9 @@ public final class Agent {
     }
 
     Link openFiles(User user) throws IOException {
-        return request(Frame.of(Frame.FILES, user));
+        Link link = send(openInTurn(fileQueue), Frame.of(Frame.FILES, user));
+        // This does nothing. Its answer ends the turn, which must not last while a slow caller sends a file.
+        return stream(send(link, Frame.of(Frame.MKDIR, "/", "", 0, false)), PATIENCE);
     }
 
     void forget(FileLink files) {
@@ -301,7 +306,22 @@ public final class Agent {
     }
 
     private Link request(Frame frame) throws IOException {
-        return send(open(), frame);
+        return send(openThroughGate(true), frame);
+    }
+
+    private Link openInTurn(CallQueue queue) throws IOException {
+        CallQueue.Turn turn = queue.await();
+        try {
+            Link link = openThroughGate(true);
+            link.hasTurn(turn);
+            return link;
+        } catch (IOException e) {
+            turn.failed(e);
+            throw e;
+        } catch (RuntimeException e) {
+            turn.end();
+            throw e;
+        }
     }
 
     private Link openThroughGate(boolean wake) throws IOException {

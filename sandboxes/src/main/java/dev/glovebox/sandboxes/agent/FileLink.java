@@ -85,13 +85,15 @@ public final class FileLink implements AutoCloseable {
 
     /** Makes missing parents. The file is replaced only once all of the content has arrived. */
     public void write(String path, int mode, long size, InputStream content) throws IOException {
+        byte[] chunk = new byte[Math.clamp(size, 1, UPLOAD_FRAME_BYTES)];
+        // First, so that a caller who stalls or leaves early costs the guest nothing.
+        int length = content.readNBytes(chunk, 0, chunk.length);
         step(link -> {
             link.send(request(Frame.WRITE, path, uploadId, mode, true).encode());
             transfer = new Draft(request(Frame.RESUME_WRITE, path, uploadId, mode, true));
             return true;
         });
-        byte[] chunk = new byte[Math.clamp(size, 1, UPLOAD_FRAME_BYTES)];
-        for (int length; (length = content.readNBytes(chunk, 0, chunk.length)) > 0; ) {
+        for (; length > 0; length = content.readNBytes(chunk, 0, chunk.length)) {
             Frame data = new Frame(Frame.DATA, ByteBuffer.wrap(chunk, 0, length));
             step(link -> {
                 link.send(data.encode());

@@ -1,5 +1,7 @@
 package dev.glovebox.sandboxes.agent;
 
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -17,6 +19,7 @@ public final class Link implements AutoCloseable {
     private final InputStream in;
     private final Consumer<Link> onClose;
     private volatile Runnable leaving = () -> {};
+    private volatile CallQueue.@Nullable Turn turn;
 
     Link(SocketChannel channel, Consumer<Link> onClose) throws IOException {
         this.channel = channel.setOption(StandardSocketOptions.TCP_NODELAY, true);
@@ -33,6 +36,11 @@ public final class Link implements AutoCloseable {
         while (Arrays.stream(buffers).anyMatch(ByteBuffer::hasRemaining)) {
             channel.write(buffers);
         }
+    }
+
+    /** The turn lasts until the agent's first answer. */
+    void hasTurn(CallQueue.Turn granted) {
+        turn = granted;
     }
 
     void passedGate(Runnable leave) {
@@ -59,7 +67,20 @@ public final class Link implements AutoCloseable {
     }
 
     public Frame receive() throws IOException {
-        return Frame.read(in);
+        CallQueue.Turn current = turn;
+        if (current == null) {
+            return Frame.read(in);
+        }
+        try {
+            Frame first = Frame.read(in);
+            current.answered();
+            return first;
+        } catch (IOException e) {
+            current.failed(e);
+            throw e;
+        } finally {
+            turn = null;
+        }
     }
 
     /** For a link that carries plain bytes. */
@@ -89,6 +110,7 @@ public final class Link implements AutoCloseable {
     @Override
     public void close() {
         onClose.accept(this);
+        Optional.ofNullable(turn).ifPresent(CallQueue.Turn::end);
         leaveGate();
         try {
             channel.close();
