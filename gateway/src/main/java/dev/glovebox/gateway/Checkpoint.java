@@ -33,7 +33,8 @@ final class Checkpoint {
 
     static final Verdict TOO_MANY = Verdict.deny("limit of " + MAX_SOCKETS + " sockets and requests at once");
 
-    private static final long MAX_BUFFERED_BYTES = 128L << 20;
+    /** A channel with its TLS engine, and a head that its decoder has not finished. */
+    private static final int SOCKET_BYTES = 48 * 1024;
 
     private record Watch(Predicate<Firewall> allowed, Runnable cut) {}
 
@@ -41,7 +42,7 @@ final class Checkpoint {
     final Gateway.Owner owner;
     final InstantSource clock;
     final Quota sockets;
-    final Quota bytes;
+    final Buffers bytes;
     final Rate connections;
     final Rate lookups;
     final Rate requests;
@@ -61,7 +62,6 @@ final class Checkpoint {
             Firewall firewall,
             Gateway.Owner owner,
             Quota.Pool allSockets,
-            Quota.Pool allBytes,
             @Nullable Shutter shutter,
             InstantSource clock) {
         this.shutter = shutter;
@@ -70,12 +70,26 @@ final class Checkpoint {
         this.owner = owner;
         this.clock = clock;
         this.sockets = new Quota(allSockets, MAX_SOCKETS);
-        this.bytes = new Quota(allBytes, MAX_BUFFERED_BYTES);
+        this.bytes = new Buffers(owner);
         this.connections = new Rate(500, 2000, "new connections", clock);
         this.lookups = new Rate(200, 2000, "look-ups", clock);
         this.requests = new Rate(10_000, 10_000, "requests", clock);
         this.matching = new Rate(250_000, 2_000_000, "microseconds of matching rules", clock);
         this.refusals = new Rate(1, 10, "records of limits", clock);
+    }
+
+    boolean takeSocket() {
+        if (!sockets.take(1)) {
+            return false;
+        }
+        boolean taken = owner.takeMemory(SOCKET_BYTES);
+        sockets.giveBack(taken ? 0 : 1);
+        return taken;
+    }
+
+    void giveBackSocket() {
+        sockets.giveBack(1);
+        owner.giveBackMemory(SOCKET_BYTES);
     }
 
     Firewall firewall() {

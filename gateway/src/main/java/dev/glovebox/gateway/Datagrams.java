@@ -95,7 +95,7 @@ final class Datagrams {
         upstream.config().setRecvByteBufAllocator(new FixedRecvByteBufAllocator(MAX_DATAGRAM_BYTES));
         upstream.pipeline().addLast(new IdleStateHandler(0, 0, IDLE_SECONDS), new Replies(flow));
         checkpoint.register(upstream);
-        if (!checkpoint.sockets.take(1)) {
+        if (!checkpoint.takeSocket()) {
             Endpoint.reset(upstream);
             checkpoint.recordLimit(attempt, Checkpoint.TOO_MANY);
             return null;
@@ -103,7 +103,7 @@ final class Datagrams {
         flows.put(flow, upstream);
         upstream.closeFuture().addListener(_ -> {
             flows.remove(flow);
-            checkpoint.sockets.giveBack(1);
+            checkpoint.giveBackSocket();
         });
         checkpoint.watch(upstream, () -> attempt, check, () -> Endpoint.reset(upstream));
         // Connected, so that only the destination can answer.

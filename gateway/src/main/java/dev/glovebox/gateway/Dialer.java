@@ -159,11 +159,11 @@ final class Dialer {
         }
         Endpoint endpoint = Endpoint.of(channel, checkpoint);
         checkpoint.register(channel);
-        if (!checkpoint.sockets.take(1)) {
+        if (!checkpoint.takeSocket()) {
             endpoint.abort();
             return CompletableFuture.failedFuture(new Refusal(Checkpoint.TOO_MANY, address));
         }
-        channel.closeFuture().addListener(_ -> checkpoint.sockets.giveBack(1));
+        channel.closeFuture().addListener(_ -> checkpoint.giveBackSocket());
         return completion(channel.connect(target))
                 .thenCompose(connected -> proxy == null
                         ? CompletableFuture.completedFuture(connected)

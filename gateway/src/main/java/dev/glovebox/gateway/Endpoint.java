@@ -31,7 +31,7 @@ import org.slf4j.LoggerFactory;
  *
  * <p>This is all of the gateway's flow control. Its user takes a message only when the other side {@linkplain #hasRoom
  * has room}, and nothing more is read while one waits. A read that cannot be declined, such as the rest of a socket's
- * buffer after its peer has closed, counts against the sandbox's quota.
+ * buffer after its peer has closed, counts against the sandbox's quota, and so does what has been written and has not gone.
  */
 final class Endpoint extends ChannelInboundHandlerAdapter {
     private static final Logger LOG = LoggerFactory.getLogger(Endpoint.class);
@@ -42,7 +42,7 @@ final class Endpoint extends ChannelInboundHandlerAdapter {
     private record Held(Object message, long cost, int contentBytes) {}
 
     private final Channel channel;
-    private final Quota bytes;
+    private final Buffers bytes;
     private final Deque<Held> inbox = new ArrayDeque<>();
     private Runnable listener = () -> {};
     private boolean inputEnded;
@@ -51,7 +51,7 @@ final class Endpoint extends ChannelInboundHandlerAdapter {
     private boolean notifying;
     private boolean changedMeanwhile;
 
-    private Endpoint(Channel channel, Quota bytes) {
+    private Endpoint(Channel channel, Buffers bytes) {
         this.channel = channel;
         this.bytes = bytes;
     }
@@ -155,7 +155,14 @@ final class Endpoint extends ChannelInboundHandlerAdapter {
     }
 
     void write(Object message) {
+        long cost = cost(message);
+        if (!bytes.take(cost)) {
+            ReferenceCountUtil.release(message);
+            fail();
+            return;
+        }
         channel.write(message).addListener(written -> {
+            bytes.giveBack(cost);
             if (!written.isSuccess()) {
                 fail();
             }
@@ -224,9 +231,8 @@ final class Endpoint extends ChannelInboundHandlerAdapter {
         return first;
     }
 
-    @Override
-    public void channelRead(ChannelHandlerContext context, Object message) {
-        long cost = MESSAGE_OVERHEAD_BYTES
+    private static long cost(Object message) {
+        return MESSAGE_OVERHEAD_BYTES
                 + switch (message) {
                     case ByteBuf buffer -> buffer.capacity();
                     case HttpMessage head ->
@@ -238,6 +244,11 @@ final class Endpoint extends ChannelInboundHandlerAdapter {
                     case ByteBufHolder holder -> holder.content().capacity();
                     default -> 0;
                 };
+    }
+
+    @Override
+    public void channelRead(ChannelHandlerContext context, Object message) {
+        long cost = cost(message);
         if (finished || broken) {
             ReferenceCountUtil.release(message);
         } else if (bytes.take(cost)) {

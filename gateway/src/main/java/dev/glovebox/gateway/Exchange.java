@@ -96,10 +96,10 @@ final class Exchange {
     }
 
     private boolean reserve() {
-        if (!checkpoint.sockets.take(1)) {
+        if (!checkpoint.takeSocket()) {
             return false;
         }
-        atEnd.add(() -> checkpoint.sockets.giveBack(1));
+        atEnd.add(checkpoint::giveBackSocket);
         int bytes = request.multiplexed() ? STREAM_BYTES : 0;
         return checkpoint.bytes.take(bytes) && atEnd.add(() -> checkpoint.bytes.giveBack(bytes));
     }

@@ -25,6 +25,13 @@ public final class Gateway {
         default CompletableFuture<String> identityToken(String audience) {
             return CompletableFuture.failedFuture(new IllegalStateException("it has no identity"));
         }
+
+        /** Whether the traffic may hold that much more. Only an owner whose guest runs a tenant's code needs to count. */
+        default boolean takeMemory(long bytes) {
+            return true;
+        }
+
+        default void giveBackMemory(long bytes) {}
     }
 
     private final GatewaySettings settings;
@@ -40,9 +47,6 @@ public final class Gateway {
             ManagementFactory.getOperatingSystemMXBean() instanceof com.sun.management.UnixOperatingSystemMXBean system
                     ? system.getMaxFileDescriptorCount() / 2
                     : Checkpoint.MAX_SOCKETS);
-
-    /** Buffers are outside the heap, where the JVM allows as much again. */
-    private final Quota.Pool bytes = new Quota.Pool(Runtime.getRuntime().maxMemory() / 2);
 
     private volatile @Nullable Shutter shutter;
 
@@ -80,7 +84,6 @@ public final class Gateway {
     }
 
     private Checkpoint checkpoint(Permissions permissions, Owner owner) {
-        return new Checkpoint(
-                loops.next(), new Firewall(permissions, privateRanges), owner, sockets, bytes, shutter, clock);
+        return new Checkpoint(loops.next(), new Firewall(permissions, privateRanges), owner, sockets, shutter, clock);
     }
 }

@@ -69,7 +69,7 @@ final class Handshakes {
             return;
         }
         found.cancelExpiry().run();
-        channel.closeFuture().addListener(_ -> checkpoint.sockets.giveBack(1));
+        channel.closeFuture().addListener(_ -> checkpoint.giveBackSocket());
         found.serve().accept(guest);
     }
 
@@ -133,7 +133,7 @@ final class Handshakes {
     }
 
     private void admit(Syn syn, Ends ends, NetworkEvent.Attempt attempt, Consumer<Endpoint> serve, Runnable abandon) {
-        if (!checkpoint.sockets.take(1)) {
+        if (!checkpoint.takeSocket()) {
             refuse(syn);
             abandon.run();
             checkpoint.recordLimit(attempt, Checkpoint.TOO_MANY);
@@ -141,7 +141,7 @@ final class Handshakes {
         }
         admitted.put(ends, new Admitted(serve, abandon, checkpoint.after(PATIENCE, () -> {
             admitted.remove(ends);
-            checkpoint.sockets.giveBack(1);
+            checkpoint.giveBackSocket();
             abandon.run();
         })));
         Datagrams.send(packets, syn.admission(), syn.destination());

@@ -2,7 +2,6 @@ package dev.glovebox.gateway;
 
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelInitializer;
-import io.netty.handler.codec.http.HttpDecoderConfig;
 import io.netty.handler.codec.http.HttpMessage;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpRequestDecoder;
@@ -95,7 +94,7 @@ final class HttpGate {
     /** The library would let the chunks win, and an upstream might have let the length. */
     private static final class StrictRequestDecoder extends HttpRequestDecoder {
         StrictRequestDecoder() {
-            super(new HttpDecoderConfig()
+            super(BoundedHeaders.decoderConfig()
                     .setMaxInitialLineLength(MAX_LINE_BYTES)
                     .setMaxHeaderSize(MAX_HEAD_BYTES)
                     .setMaxChunkSize(CHUNK_BYTES));

@@ -147,7 +147,7 @@ final class Upstreams {
     }
 
     private static Lease http1(Destination destination, Dialer.Dialled dialled) {
-        HttpDecoderConfig limits = new HttpDecoderConfig()
+        HttpDecoderConfig limits = BoundedHeaders.decoderConfig()
                 .setMaxHeaderSize(2 * HttpGate.MAX_HEAD_BYTES)
                 .setMaxChunkSize(HttpGate.CHUNK_BYTES);
         dialled.endpoint().decodeWith(new HttpClientCodec(limits, false, false));

@@ -32,6 +32,9 @@ public final class Commands {
 
     private static final int LIST_BATCH = 4;
 
+    /** The thread that follows a running command, with its link and one frame. */
+    private static final int FOLLOWER_BYTES = 96 * 1024;
+
     /** @param complete false if the command is not reading, and took only part of the data */
     public record StdinResult(long bytesWritten, boolean complete) {}
 
@@ -61,6 +64,20 @@ public final class Commands {
     public Command start(CommandRequest request) {
         LiveSession live = running.get();
         Invocation invocation = invocation(live, request);
+        MemoryBudget.Reservation memory = node.memory().open(sandbox.project(), MemoryBudget.Use.COMMANDS);
+        try {
+            // Its variables are held for as long as it waits for its turn.
+            memory.add(FOLLOWER_BYTES + 2 * invocation.environment().stream().mapToLong(String::length).sum());
+            Command command = start(live, request, invocation, memory::close);
+            memory.resize(FOLLOWER_BYTES);
+            return command;
+        } catch (RuntimeException e) {
+            memory.close();
+            throw e;
+        }
+    }
+
+    private Command start(LiveSession live, CommandRequest request, Invocation invocation, Runnable onEnd) {
         Runnable endTurn = live.awaitTurn();
         Instant now = node.clock().instant();
         Optional<String> preloaded = live.takePreloaded(invocation);
@@ -75,7 +92,7 @@ public final class Commands {
                 now,
                 null);
         RunningCommand run = new RunningCommand(node, live, command.handle());
-        var _ = run.done().thenRun(endTurn);
+        var _ = run.done().thenRun(endTurn).thenRun(onEnd);
         live.admit(run, invocation.line().stream().mapToLong(String::length).sum());
         // Before it starts, so that its record comes before those of what it does.
         live.trail()

@@ -29,5 +29,15 @@ record DeadEnd(SandboxNetwork network, Handover owner) {
         public CompletableFuture<String> identityToken(String audience) {
             return current.identityToken(audience);
         }
+
+        @Override
+        public boolean takeMemory(long bytes) {
+            return current.takeMemory(bytes);
+        }
+
+        @Override
+        public void giveBackMemory(long bytes) {
+            current.giveBackMemory(bytes);
+        }
     }
 }

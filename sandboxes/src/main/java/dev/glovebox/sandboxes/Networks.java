@@ -34,6 +34,9 @@ import org.slf4j.LoggerFactory;
 
 /** Joins running sessions to the gateway, and keeps each under its sandbox's policy and its project's settings. */
 final class Networks {
+    /** What the server holds for a running session that is idle, and has no policy of its own. */
+    static final int SESSION_BYTES = 48 * 1024;
+
     private static final Logger LOG = LoggerFactory.getLogger(Networks.class);
 
     /** Projects are changed by another process. */
@@ -137,7 +140,9 @@ final class Networks {
     void update(Sandbox sandbox) {
         Attachment attachment = attachments.get(sandbox.sessionId());
         if (attachment != null) {
-            attachment.refresh(policies.of(sandbox));
+            NetworkPolicy policy = policies.of(sandbox);
+            attachment.count(sandbox, policy);
+            attachment.refresh(policy);
         }
     }
 
@@ -220,6 +225,8 @@ final class Networks {
         private final String sessionId;
         private final AuditTrail trail;
         private final Presence presence;
+        private final MemoryBudget.Reservation own;
+        private final MemoryBudget.Reservation traffic;
         private final Map<String, Token> tokens = new HashMap<>();
 
         // Guarded by this.
@@ -236,6 +243,14 @@ final class Networks {
             this.trail = live.trail();
             this.presence = live.presence();
             this.policy = policies.of(sandbox);
+            this.own = node.memory().open(sandbox.project(), MemoryBudget.Use.SESSIONS);
+            this.traffic = node.memory().open(sandbox.project(), MemoryBudget.Use.NETWORK);
+            count(sandbox, policy);
+        }
+
+        /** The session was admitted before it booted, and its policy before that was stored. */
+        void count(Sandbox current, NetworkPolicy inForce) {
+            own.resize(SESSION_BYTES + Math.max(sandbox.heapBytes(), current.heapBytes()) + inForce.matcherBytes());
         }
 
         void use(SandboxNetwork opened) {
@@ -283,12 +298,24 @@ final class Networks {
                 }
                 network = null;
             }
+            own.close();
+            traffic.close();
         }
 
         @Override
         public void record(NetworkEvent event) {
             presence.touch();
             trail.network(event);
+        }
+
+        @Override
+        public boolean takeMemory(long bytes) {
+            return traffic.tryAdd(bytes);
+        }
+
+        @Override
+        public void giveBackMemory(long bytes) {
+            traffic.remove(bytes);
         }
 
         /** Only the sandbox's event loop calls this. */

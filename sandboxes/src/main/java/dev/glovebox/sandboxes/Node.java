@@ -15,6 +15,7 @@ record Node(
         OutputStore output,
         AuditTrails trails,
         Limits limits,
+        MemoryBudget memory,
         InstantSource clock,
         Timers timers) {
     String name() {

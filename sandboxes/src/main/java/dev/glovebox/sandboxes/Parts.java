@@ -78,6 +78,7 @@ final class Parts {
                         clock,
                         onChange),
                 limits,
+                MemoryBudget.ofHeap(),
                 clock,
                 new Timers(clock));
         this.placement = new Placement(fleet, database, store);

@@ -23,6 +23,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Keeps network policies, which hold secrets, sealed. */
 public final class Policies {
+    private static final int MAX_CHARACTERS = 4 * 1024 * 1024;
     private static final JsonMapper JSON =
             JsonMapper.builder().disable(MapperFeature.AUTO_DETECT_IS_GETTERS).build();
 
@@ -99,7 +100,12 @@ public final class Policies {
     }
 
     private String seal(Project project, Object value) {
-        return key.seal(owner(project), JSON.valueToTree(value).toString());
+        String json = JSON.valueToTree(value).toString();
+        if (json.length() > MAX_CHARACTERS) {
+            // Edits can add up to more than one body holds.
+            throw new ApiException(ErrorCode.TOO_LARGE, "a network policy may have at most " + MAX_CHARACTERS + " characters as JSON");
+        }
+        return key.seal(owner(project), json);
     }
 
     private <T> Optional<T> open(Project project, String sealed, Class<T> type) {

@@ -1,5 +1,6 @@
 package dev.glovebox.sandboxes;
 
+import dev.glovebox.store.Project;
 import dev.glovebox.gateway.policy.Verdict;
 import dev.glovebox.sandboxes.agent.GuestError;
 import dev.glovebox.sandboxes.agent.Link;
@@ -13,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 public final class Preview {
     public static final int MAX_CONNECTIONS = 128;
 
+    private final Project project;
     private final LiveSession live;
     private final Previews.Route route;
     private final boolean needsToken;
@@ -20,10 +22,15 @@ public final class Preview {
     private int connections;
     private boolean closed;
 
-    Preview(LiveSession live, Previews.Route route, boolean needsToken) {
+    Preview(Project project, LiveSession live, Previews.Route route, boolean needsToken) {
+        this.project = project;
         this.live = live;
         this.route = route;
         this.needsToken = needsToken;
+    }
+
+    public Project project() {
+        return project;
     }
 
     public boolean needsToken() {

@@ -48,6 +48,7 @@ public final class Quotas {
         check(plan, Plan.Limit.SESSION, settings::timeoutMillis);
         check(plan, Plan.Limit.SANDBOXES, () -> node.database().sessions().countUnfinished(project) + 1);
         admitDisk(project);
+        node.memory().requireRoom(project, MemoryBudget.Use.SESSIONS, Networks.SESSION_BYTES);
     }
 
     void admitDisk(Project project) {

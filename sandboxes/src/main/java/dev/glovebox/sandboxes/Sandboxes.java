@@ -2,6 +2,8 @@ package dev.glovebox.sandboxes;
 
 import static java.util.Objects.requireNonNullElse;
 
+import java.util.function.LongConsumer;
+import java.util.ArrayList;
 import dev.glovebox.gateway.Errand;
 import dev.glovebox.gateway.Gateway;
 import dev.glovebox.gateway.policy.NetworkPolicy;
@@ -144,6 +146,10 @@ public final class Sandboxes {
         return parts.quotas;
     }
 
+    public MemoryBudget memory() {
+        return node.memory();
+    }
+
     public Limits limits() {
         return node.limits();
     }
@@ -213,9 +219,11 @@ public final class Sandboxes {
                         () -> new ApiException(ErrorCode.NOT_FOUND, "this project has no session '" + sessionId + "'"));
     }
 
+    /** @param hold is told how much memory the page takes, and may refuse that */
     public Page<View> list(
-            Project project, SandboxTable.Filter filter, SandboxTable.Order order, Page.Request request) {
+            Project project, SandboxTable.Filter filter, SandboxTable.Order order, Page.Request request, LongConsumer hold) {
         Page<Sandbox> page = database.sandboxes().list(project, filter, order, request);
+        hold.accept(page.items().stream().mapToLong(Sandbox::heapBytes).sum());
         return new Page<>(
                 page.items().stream()
                         .flatMap(
@@ -229,17 +237,27 @@ public final class Sandboxes {
     }
 
     /** @param name null for the sessions of all the project's sandboxes */
-    public Page<View> sessions(Project project, @Nullable String name, Page.Request request) {
+    public Page<View> sessions(Project project, @Nullable String name, Page.Request request, LongConsumer hold) {
         Page<Session> page = database.sessions()
                 .list(
                         project,
                         name == null ? null : get(project, name).sandbox().id(),
                         request);
-        return new Page<>(
-                page.items().stream()
-                        .flatMap(session -> withSandbox(session).stream())
-                        .toList(),
-                page.next());
+        List<View> views = new ArrayList<>();
+        long bytes = 0;
+        for (Session session : page.items()) {
+            if (bytes >= Page.MAX_BYTES) {
+                Session last = views.getLast().session();
+                return new Page<>(views, new Page.Position(Long.toString(last.createdAt().toEpochMilli()), last.id()));
+            }
+            View view = withSandbox(session).orElse(null);
+            if (view != null) {
+                hold.accept(view.sandbox().heapBytes());
+                bytes += view.sandbox().heapBytes();
+                views.add(view);
+            }
+        }
+        return new Page<>(views, page.next());
     }
 
     /** @param beforeBoot runs only if a session is about to be started, and may refuse that */
@@ -305,6 +323,9 @@ public final class Sandboxes {
             UnaryOperator<SandboxSettings> change,
             @Nullable NetworkPolicy policy,
             @Nullable String snapshotId) {
+        if (policy != null && policy.mode() == NetworkPolicy.Mode.CUSTOM) {
+            node.memory().requireRoom(project, MemoryBudget.Use.SESSIONS, policy.matcherBytes());
+        }
         return withSession(parts.changes.update(project, name, change, policy, snapshotId));
     }
 

@@ -4,7 +4,7 @@ import dev.glovebox.machine.Image;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.store.Base;
 import dev.glovebox.store.Notice;
-import dev.glovebox.store.Previews;
+
 import dev.glovebox.store.Profile;
 import dev.glovebox.store.Sandbox;
 import dev.glovebox.store.Session;
@@ -65,7 +65,7 @@ final class Sessions {
     /** Applies what can change in a running session. */
     void reconfigure(Sandbox sandbox, LiveSession live) {
         networks.update(sandbox);
-        previews.set(live, sandbox.settings().previews());
+        previews.set(sandbox.project(), live, sandbox.settings().previews());
         if (!node.fleet().isAlone()) {
             sandbox.settings()
                     .previews()
@@ -79,7 +79,7 @@ final class Sessions {
     void beginStop(LiveSession live, @Nullable Notice notice) {
         live.beginStop(notice);
         networks.close(live.session().id());
-        previews.set(live, Previews.NONE);
+        previews.clear(live);
     }
 
     List<LiveSession> all() {

@@ -25,7 +25,7 @@ import org.eclipse.jetty.http.HttpStatus;
 import org.eclipse.jetty.http.UriCompliance;
 import org.eclipse.jetty.server.HttpConfiguration;
 import org.eclipse.jetty.server.HttpConnectionFactory;
-import org.eclipse.jetty.server.NetworkConnectionLimit;
+
 import org.eclipse.jetty.server.SecureRequestCustomizer;
 import org.eclipse.jetty.server.Server;
 import org.eclipse.jetty.server.ServerConnector;
@@ -36,7 +36,7 @@ import org.jspecify.annotations.Nullable;
 /** The HTTP server. */
 public final class ApiServer {
     private static final Duration IDLE_TIMEOUT = Duration.ofMinutes(2);
-    private static final int MAX_CONNECTIONS = 8192;
+    
     private static final int ACCEPT_QUEUE = 1024;
     private static final int INPUT_BUFFER_BYTES = 64 * 1024;
 
@@ -67,7 +67,8 @@ public final class ApiServer {
             InstantSource clock)
             throws IOException {
         KeyStore keys = tls == null ? null : tls.keyStore();
-        Throttle throttle = new Throttle(clock);
+        Throttle throttle = new Throttle(sandboxes.memory(), clock);
+        Connections connections = new Connections(sandboxes.memory());
         CompletableFuture<URI> listening = new CompletableFuture<>();
         PreviewAddresses previews = new PreviewAddresses(site, tokens, listening::join);
         Fleet fleet = sandboxes.fleet();
@@ -79,11 +80,11 @@ public final class ApiServer {
             config.startup.startupWatcherEnabled = false;
             config.concurrency.useVirtualThreads = true;
             config.http.compressionStrategy = CompressionStrategy.NONE;
-            config.jetty.addConnector((server, http) -> connector(server, http, host, port, keys));
+            config.jetty.addConnector((server, http) -> connector(connections, server, http, host, port, keys));
             if (peerAddress != null) {
                 config.jetty.addConnector((server, http) -> {
                     forPeers.complete(
-                            bind(peers.connector(server, http), peerAddress.getHostString(), peerAddress.getPort()));
+                            bind(peers.connector(connections, server, http), peerAddress.getHostString(), peerAddress.getPort()));
                     return forPeers.join();
                 });
             }
@@ -96,7 +97,7 @@ public final class ApiServer {
                     new Dispatch(throttle, sandboxes, stores, peers, clock),
                     fleet,
                     site.region());
-            Metrics metrics = new Metrics(sandboxes.meter(), sandboxes.pool(), fleet);
+            Metrics metrics = new Metrics(sandboxes.meter(), sandboxes.pool(), sandboxes.memory(), fleet);
             RequestLog.install(config, metrics, site.logsRequests());
             metrics.register(router);
             registerPublic(router, sandboxes);
@@ -197,7 +198,8 @@ public final class ApiServer {
     }
 
     private static ServerConnector connector(
-            Server server, HttpConfiguration http, String host, int port, @Nullable KeyStore keys) {
+            Connections connections, Server server, HttpConfiguration http, String host, int port, @Nullable KeyStore keys) {
+        Connections.configure(http);
         http.setSendServerVersion(false);
         // Browsers leave brackets unescaped, and web frameworks have them in their files' names.
         http.setUriCompliance(
@@ -213,7 +215,7 @@ public final class ApiServer {
         }
         HttpConnectionFactory plain = new HttpConnectionFactory(http);
         plain.setInputBufferSize(INPUT_BUFFER_BYTES);
-        return bind(new ServerConnector(server, tls, plain), host, port);
+        return bind(connections.connector(server, tls, plain), host, port);
     }
 
     private static ServerConnector bind(ServerConnector connector, String host, int port) {
@@ -221,7 +223,7 @@ public final class ApiServer {
         connector.setPort(port);
         connector.setIdleTimeout(IDLE_TIMEOUT.toMillis());
         connector.setAcceptQueueSize(ACCEPT_QUEUE);
-        connector.addBean(new NetworkConnectionLimit(MAX_CONNECTIONS, connector));
+        
         return connector;
     }
 
@@ -229,9 +231,10 @@ public final class ApiServer {
         server.setErrorHandler((_, response, callback) -> {
             response.getHeaders().put(HttpHeader.CONTENT_TYPE, "application/json");
             String reason = HttpStatus.getMessage(response.getStatus());
+            ErrorCode code = response.getStatus() == HttpStatus.TOO_MANY_REQUESTS_429 ? ErrorCode.RATE_LIMITED : ErrorCode.BAD_REQUEST;
             response.write(
                     true,
-                    UTF_8.encode(Router.envelope(Wire.label(ErrorCode.BAD_REQUEST), reason)
+                    UTF_8.encode(Router.envelope(Wire.label(code), reason)
                             .toString()),
                     callback);
             return true;

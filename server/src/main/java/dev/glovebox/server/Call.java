@@ -2,7 +2,11 @@ package dev.glovebox.server;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
+import java.util.stream.IntStream;
+import java.io.SequenceInputStream;
+import io.javalin.http.HandlerType;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
@@ -34,6 +38,17 @@ import org.jspecify.annotations.Nullable;
 final class Call {
     private static final long MAX_DRAINED_BYTES = 4L << 30;
 
+    /** A body of up to this size is read before its memory is counted. */
+    private static final int SMALL_BODY_BYTES = 8 * 1024;
+
+    /** As bytes, as strings of up to two bytes a character, and as what is stored or sent on. */
+    private static final int BODY_COPIES = 4;
+
+    private static final int BYTES_PER_TOKEN = 100;
+
+    /** The buffers of the connection, of gzip and tar, and of the link to the guest. */
+    private static final int UPLOAD_BYTES = 512 * 1024;
+
     interface BodyReader<T> {
         T read(InputStream body) throws IOException, InterruptedException;
     }
@@ -42,6 +57,7 @@ final class Call {
     private final Token token;
     private final List<String> passed;
     private byte @Nullable [] bodyBytes;
+    private @Nullable Permit permit;
     private boolean keyed;
     private BiConsumer<Integer, String> outcomeListener = (_, _) -> {};
 
@@ -52,6 +68,14 @@ final class Call {
         query("teamId").ifPresent(team -> requireOwn("team", team, project().team()));
         query("projectId").ifPresent(this::requireOwnProject);
         query("project").ifPresent(this::requireOwnProject);
+    }
+
+    void admit(Permit granted) {
+        permit = granted;
+    }
+
+    Permit permit() {
+        return requireNonNull(permit);
     }
 
     Project project() {
@@ -135,18 +159,12 @@ final class Call {
 
     /** After a refusal the rest is read: a client that is still sending would see a broken connection, and not why. */
     <T> T consumeBody(BodyReader<T> reader) throws IOException, InterruptedException {
-        InputStream body = new FilterInputStream(bodyStream()) {
-            @Override
-            public void close() {}
-        };
+        InputStream body = unclosed(bodyStream());
         try {
+            permit().awaitRoom(UPLOAD_BYTES);
             return reader.read(body);
         } catch (ApiException e) {
-            try {
-                body.skipNBytes(MAX_DRAINED_BYTES);
-            } catch (IOException _) {
-                // It has ended.
-            }
+            drain(body, MAX_DRAINED_BYTES);
             throw e;
         }
     }
@@ -167,11 +185,58 @@ final class Call {
     byte[] wholeBody() {
         try {
             if (bodyBytes == null) {
-                bodyBytes = context.req().getInputStream().readNBytes(Fields.MAX_BODY_BYTES + 1);
+                bodyBytes = read(context.req().getInputStream());
             }
             return bodyBytes;
         } catch (IOException e) {
             throw new ApiException(ErrorCode.BAD_REQUEST, "the body ends too early", e);
+        }
+    }
+
+    private byte[] read(InputStream in) throws IOException {
+        byte[] body = in.readNBytes(SMALL_BODY_BYTES);
+        if (body.length < SMALL_BODY_BYTES) {
+            permit().hold(heapBytes(body.length, mostTokensIn(body)));
+            return body;
+        }
+        awaitRoomForBody(in);
+        body = new SequenceInputStream(new ByteArrayInputStream(body), unclosed(in)).readNBytes(Fields.MAX_BODY_BYTES + 1);
+        permit().shrinkBodyTo(heapBytes(body.length, mostTokensIn(body)));
+        return body;
+    }
+
+    private void awaitRoomForBody(InputStream in) {
+        long most = Math.max(0, Router.bodyBytes(context));
+        try {
+            permit().awaitRoom(heapBytes(most, most / 2));
+        } catch (ApiException e) {
+            drain(in, Fields.MAX_BODY_BYTES);
+            throw e;
+        }
+    }
+
+    private static long heapBytes(long bodyBytes, long tokens) {
+        return BODY_COPIES * bodyBytes + Math.min(tokens, Fields.MAX_TOKENS) * BYTES_PER_TOKEN;
+    }
+
+    private static long mostTokensIn(byte[] json) {
+        return IntStream.range(0, json.length)
+                .filter(i -> json[i] == ',' || json[i] == ':' || json[i] == '[' || json[i] == '{')
+                .count();
+    }
+
+    private static InputStream unclosed(InputStream in) {
+        return new FilterInputStream(in) {
+            @Override
+            public void close() {}
+        };
+    }
+
+    private static void drain(InputStream body, long most) {
+        try {
+            body.skipNBytes(most);
+        } catch (IOException _) {
+            // It has ended.
         }
     }
 
@@ -207,8 +272,10 @@ final class Call {
     }
 
     void replay(int status, String json) {
+        byte[] bytes = json.getBytes(UTF_8);
+        permit().hold(bytes.length);
         context.header("Idempotent-Replayed", "true");
-        send(status, json);
+        send(status, bytes);
     }
 
     private InputStream bodyStream() throws IOException {
@@ -222,16 +289,31 @@ final class Call {
     }
 
     void reply(int status, JsonNode json) {
+        reply(status, json, context.method().equals(HandlerType.GET));
+    }
+
+    /** For a request that changed nothing, although it is no GET. */
+    void replyIfRoom(JsonNode json) {
+        reply(200, json, true);
+    }
+
+    private void reply(int status, JsonNode json, boolean refusable) {
         String text = (context.path().replaceFirst("^/api", "").startsWith(FirstVersionRoutes.ROOT)
                         ? FirstVersionRoutes.translate(json)
                         : json)
                 .toString();
+        byte[] bytes = text.getBytes(UTF_8);
+        if (refusable) {
+            permit().hold(bytes.length);
+        } else {
+            permit().adjust(bytes.length);
+        }
         outcome(status, text);
-        send(status, text);
+        send(status, bytes);
     }
 
-    private void send(int status, String json) {
-        context.status(status).contentType("application/json").result(json.getBytes(UTF_8));
+    private void send(int status, byte[] json) {
+        context.status(status).contentType("application/json").result(json);
     }
 
     void status(int status) {
@@ -242,6 +324,9 @@ final class Call {
     void handOver(HttpServlet servlet, String attribute, Object value) throws IOException {
         if (keyed) {
             throw Router.takesNoKey();
+        }
+        if (bodyBytes == null) {
+            awaitRoomForBody(bodyStream());
         }
         context.req().setAttribute(attribute, value);
         try {

@@ -14,8 +14,8 @@ import dev.glovebox.sandboxes.Sandboxes;
 import dev.glovebox.store.Command;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.io.OutputStreamWriter;
-import java.io.Writer;
+
+
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Base64;
@@ -30,6 +30,9 @@ final class CommandRoutes {
     private static final Duration KEEP_ALIVE = Duration.ofSeconds(10);
 
     private static final int SIGTERM = 15;
+
+    /** A listed command is held as its record, and as JSON. */
+    private static final int LISTED_COPIES = 3;
 
     private final Sandboxes sandboxes;
 
@@ -94,9 +97,7 @@ final class CommandRoutes {
                 out.write(' ');
                 out.flush();
             }
-            out.write(Wire.of("command", Wire.command(commands.get(id)))
-                    .toString()
-                    .getBytes(UTF_8));
+            out.write(held(call, Wire.of("command", Wire.command(commands.get(id))), 1));
         }
     }
 
@@ -105,23 +106,34 @@ final class CommandRoutes {
         if (latest != null && !latest.matches("[1-9]\\d{0,3}")) {
             throw ApiException.badRequest("latest must be from 1 to 9999");
         }
-        Iterator<Command> commands =
-                (latest == null ? commands(call).all() : commands(call).latest(Integer.parseInt(latest))).iterator();
-        Writer out = new OutputStreamWriter(call.stream("application/json"), UTF_8).append("{\"commands\":[");
-        while (commands.hasNext()) {
-            out.append(Wire.command(commands.next()).toString()).append(commands.hasNext() ? "," : "");
+        Iterator<byte[]> commands = (latest == null ? commands(call).all() : commands(call).latest(Integer.parseInt(latest)))
+                .map(command -> held(call, Wire.command(command), LISTED_COPIES))
+                .iterator();
+        OutputStream out = call.stream("application/json");
+        out.write("{\"commands\":[".getBytes(UTF_8));
+        for (String separator = ""; commands.hasNext(); separator = ",") {
+            byte[] json = commands.next();
+            out.write(separator.getBytes(UTF_8));
+            out.write(json);
+            call.permit().adjust((long) -LISTED_COPIES * json.length);
         }
-        out.append("]}").flush();
+        out.write("]}".getBytes(UTF_8));
+    }
+
+    private static byte[] held(Call call, JsonNode json, int copies) {
+        byte[] bytes = json.toString().getBytes(UTF_8);
+        call.permit().hold((long) copies * bytes.length);
+        return bytes;
     }
 
     private void kill(Call call) throws IOException {
         int signal = call.body().smallCount("signal").orElse(SIGTERM);
-        call.reply(Wire.of("command", Wire.command(commands(call).signal(call.path("command"), signal))));
+        call.reply(Wire.of("command", Wire.command(withRoomForReply(call).signal(call.path("command"), signal))));
     }
 
     private void writeStdin(Call call) throws IOException {
         Fields body = call.body();
-        Commands commands = commands(call);
+        Commands commands = withRoomForReply(call);
         String id = call.path("command");
         byte[] data;
         try {
@@ -166,6 +178,13 @@ final class CommandRoutes {
                 }
             }
         }
+    }
+
+    /** The reply repeats the command's line, which may be large, and can no longer be refused. */
+    private Commands withRoomForReply(Call call) {
+        Commands commands = commands(call);
+        call.permit().hold(2L * Wire.command(commands.get(call.path("command"))).toString().length());
+        return commands;
     }
 
     private Commands commands(Call call) {

@@ -1,12 +1,13 @@
 package dev.glovebox.server;
 
+import com.fasterxml.jackson.core.StreamWriteFeature;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.dataformat.cbor.databind.CBORMapper;
 import dev.glovebox.sandboxes.TextDecoder;
 import dev.glovebox.store.Command;
-import java.io.ByteArrayOutputStream;
+
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
@@ -43,7 +44,13 @@ abstract sealed class CommandStream {
     }
 
     private static final class JsonLines extends CommandStream {
-        private static final JsonMapper JSON = new JsonMapper();
+        private static final JsonMapper JSON = JsonMapper.builder()
+                .disable(StreamWriteFeature.AUTO_CLOSE_TARGET, StreamWriteFeature.FLUSH_PASSED_TO_STREAM)
+                .build();
+
+        /** Of a frame, at most this much is held as text at a time. */
+        private static final int DECODED_BYTES = 8 * 1024;
+
 
         private final TextDecoder stdout = new TextDecoder();
         private final TextDecoder stderr = new TextDecoder();
@@ -61,12 +68,13 @@ abstract sealed class CommandStream {
         void output(boolean isStderr, ByteBuffer bytes) throws IOException {
             TextDecoder decoder = isStderr ? stderr : stdout;
             if (!decoder.changesNothingIn(bytes)) {
-                text(isStderr, decoder.decode(bytes));
+                for (int at = bytes.position(); at < bytes.limit(); at += DECODED_BYTES) {
+                    text(isStderr, decoder.decode(bytes.slice(at, Math.min(DECODED_BYTES, bytes.limit() - at))));
+                }
                 return;
             }
-            // Whole, so that it goes out in one write.
-            ByteArrayOutputStream line = new ByteArrayOutputStream(bytes.remaining() * 9 / 8 + 64);
-            try (JsonGenerator json = JSON.createGenerator(line)) {
+            // In pieces, since escapes can make it six times as long, and its reader may never take it.
+            try (JsonGenerator json = JSON.createGenerator(out)) {
                 json.writeStartObject();
                 json.writeStringField("stream", isStderr ? "stderr" : "stdout");
                 json.writeFieldName("data");
@@ -74,7 +82,7 @@ abstract sealed class CommandStream {
                 json.writeEndObject();
                 json.writeRaw('\n');
             }
-            line.writeTo(out);
+            
         }
 
         @Override
@@ -95,13 +103,15 @@ abstract sealed class CommandStream {
         }
 
         private void line(JsonNode json) throws IOException {
-            out.write(JSON.writeValueAsBytes(json));
+            JSON.writeValue(out, json);
             out.write('\n');
         }
     }
 
     private static final class CborSequence extends CommandStream {
-        private static final CBORMapper MAPPER = new CBORMapper();
+        private static final CBORMapper MAPPER = CBORMapper.builder()
+                .disable(StreamWriteFeature.AUTO_CLOSE_TARGET, StreamWriteFeature.FLUSH_PASSED_TO_STREAM)
+                .build();
         private static final int STDOUT = 1;
         private static final int STDERR = 2;
         private static final int COMMAND = 128;
@@ -126,7 +136,7 @@ abstract sealed class CommandStream {
         }
 
         private void item(int type, Object payload) throws IOException {
-            out.write(MAPPER.writeValueAsBytes(List.of(type, payload)));
+            MAPPER.writeValue(out, List.of(type, payload));
         }
     }
 }

@@ -47,8 +47,9 @@ final class Dispatch {
         if (sharedRate != null && call.passed().isEmpty()) {
             sharedRate.admit(call.project(), plan);
         }
-        try (var _ =
-                throttle.admit(operator ? OPERATOR : call.project(), holdsBody ? Router.bodyBytes(context) : 0, plan)) {
+        Project payer = operator ? OPERATOR : call.project();
+        call.admit(throttle.admit(payer, plan));
+        Connections.keepFor(payer, Peers.requestOf(context), call.permit()::close);
             var _ = ScopedValue.where(AuditTrail.CALLER, call.token().id()).call(() -> {
                 deliver(
                         context,
@@ -61,8 +62,7 @@ final class Dispatch {
                                         ENDING.matcher(context.path()).matches(),
                                         handler));
                 return true;
-            });
-        }
+        });
     }
 
     private void deliver(Context context, Call call, Router.Handler handler) throws IOException, InterruptedException {

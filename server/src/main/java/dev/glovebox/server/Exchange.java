@@ -29,6 +29,9 @@ final class Exchange implements HttpParser.ResponseHandler {
     static final int MAX_HEAD_BYTES = 32 * 1024;
     static final int CHUNK_BYTES = 32 * 1024;
 
+    /** Each takes about 100 bytes of the heap, however short it is. */
+    private static final int MAX_HEADERS = 256;
+
     /** Where the response goes. */
     interface Answer {
         void head(int status, HttpFields headers);
@@ -216,7 +219,10 @@ final class Exchange implements HttpParser.ResponseHandler {
 
     @Override
     public void parsedHeader(HttpField field) {
-        received.add(field);
+        malformed |= received.size() == MAX_HEADERS;
+        if (!malformed) {
+            received.add(field);
+        }
     }
 
     @Override

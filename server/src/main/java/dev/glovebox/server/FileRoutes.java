@@ -14,6 +14,9 @@ import java.io.OutputStream;
 final class FileRoutes {
     private static final String FILES = SandboxRoutes.SESSION + "/fs";
 
+    /** The most entries of a directory, with the longest names. */
+    private static final int LISTING_BYTES = 3 << 20;
+
     private final Sandboxes sandboxes;
 
     FileRoutes(Sandboxes sandboxes) {
@@ -45,6 +48,7 @@ final class FileRoutes {
 
     private void list(Call call) throws IOException {
         Fields body = call.body();
+        call.permit().awaitRoom(LISTING_BYTES);
         GuestFiles.Listing listing =
                 files(call).list(body.text("cwd").orElse(""), body.text("path").orElse(""));
         ObjectNode json = Wire.object().put("path", listing.path()).put("truncated", listing.truncated());
@@ -57,7 +61,8 @@ final class FileRoutes {
                         .put("mode", entry.permissions())
                         .put("size", entry.bytes())
                         .put("modifiedAt", entry.modifiedSeconds() * 1000));
-        call.reply(json);
+        call.permit().shrinkBodyTo(0);
+        call.replyIfRoom(json);
     }
 
     private void makeDirectory(Call call) throws IOException {

@@ -1,5 +1,6 @@
 package dev.glovebox.server;
 
+import dev.glovebox.sandboxes.MemoryBudget;
 import dev.glovebox.sandboxes.Meter;
 import dev.glovebox.sandboxes.Pool;
 import dev.glovebox.sandboxes.fleet.Fleet;
@@ -40,6 +41,7 @@ final class Metrics {
 
     private final Meter meter;
     private final Pool pool;
+    private final MemoryBudget memory;
     private final Fleet fleet;
     private final Histogram requests = Histogram.builder()
             .name("glovebox_http_request_duration_seconds")
@@ -49,7 +51,8 @@ final class Metrics {
             .withoutExemplars()
             .build();
 
-    Metrics(Meter meter, Pool pool, Fleet fleet) {
+    Metrics(Meter meter, Pool pool, MemoryBudget memory, Fleet fleet) {
+        this.memory = memory;
         this.fleet = fleet;
         this.pool = pool;
         this.meter = meter;
@@ -101,6 +104,10 @@ final class Metrics {
                             runtime.totalMemory() - runtime.freeMemory(),
                             Labels.of("part", "limit"),
                             runtime.maxMemory())));
+            all.add(gauge(
+                    "memory_budget_bytes",
+                    "The server's memory for its tenants' work.",
+                    Map.of(Labels.of("part", "used"), memory.used(), Labels.of("part", "limit"), memory.size())));
         }
         return all;
     }

@@ -77,7 +77,7 @@ final class Peers {
         return HttpFields.build(request.getHeaders()).remove(PASSED).remove(CLIENT);
     }
 
-    ServerConnector connector(Server server, HttpConfiguration usual) {
+    ServerConnector connector(Connections connections, Server server, HttpConfiguration usual) {
         SslContextFactory.Server factory = new SslContextFactory.Server();
         factory.setSslContext(requireNonNull(tls));
         factory.setIncludeProtocols("TLSv1.3");
@@ -87,7 +87,7 @@ final class Peers {
         if (http.getCustomizer(SecureRequestCustomizer.class) == null) {
             http.addCustomizer(new SecureRequestCustomizer(false));
         }
-        ServerConnector connector = new ServerConnector(server, factory, new HttpConnectionFactory(http));
+        ServerConnector connector = connections.connector(server, factory, new HttpConnectionFactory(http));
         connector.setName(CONNECTOR);
         return connector;
     }

@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.glovebox.store.Project;
+import dev.glovebox.sandboxes.MemoryBudget;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
 import dev.glovebox.sandboxes.Preview;
@@ -31,6 +33,12 @@ final class PreviewHandler extends Handler.Wrapper {
     private static final Pattern IN_QUERY = Pattern.compile("(?:^|&)" + TOKEN_PARAMETER + "=([^&]*)");
     private static final Pattern IN_COOKIES = Pattern.compile("(?:^|;)\\s*" + TOKEN_PARAMETER + "=([^;]*)");
 
+    /** Pays for what is passed on to another node, where its project is known and pays too. */
+    private static final Project PASSED_ON = new Project("", "passed on");
+
+    /** The heads and the buffers of both directions, beyond those of any request. */
+    private static final int PROXY_BYTES = 64 * 1024;
+
     private final Sandboxes sandboxes;
     private final PreviewAddresses addresses;
     private final Tokens tokens;
@@ -54,6 +62,7 @@ final class PreviewHandler extends Handler.Wrapper {
         Thread.ofVirtual().start(() -> {
             try {
                 if (terminal.isPresent()) {
+                    admit(PASSED_ON, request);
                     peers.forward(request, response, terminal.get());
                 } else {
                     serveAnywhere(subdomain.orElseThrow(), request, response);
@@ -87,6 +96,7 @@ final class PreviewHandler extends Handler.Wrapper {
         try {
             serve(subdomain, request, response);
         } catch (Elsewhere owner) {
+            admit(PASSED_ON, request);
             peers.forward(request, response, owner);
         }
     }
@@ -142,6 +152,7 @@ final class PreviewHandler extends Handler.Wrapper {
                 }
             }
         }
+        admit(preview.project(), request);
         headers.put(HttpHeader.X_FORWARDED_PROTO, tls ? "https" : "http")
                 .put(HttpHeader.X_FORWARDED_HOST, request.getHttpURI().getAuthority())
                 .put(HttpHeader.X_FORWARDED_FOR, Peers.client(request));
@@ -151,6 +162,12 @@ final class PreviewHandler extends Handler.Wrapper {
                 response,
                 path + (query == null ? "" : "?" + query),
                 headers);
+    }
+
+    private void admit(Project project, Request request) {
+        Permit permit = new Permit(sandboxes.memory(), project, MemoryBudget.Use.VISITORS, () -> {});
+        Connections.keepFor(project, request, permit::close);
+        permit.hold(PROXY_BYTES);
     }
 
     private static boolean has(Pattern place, String text, String token) {

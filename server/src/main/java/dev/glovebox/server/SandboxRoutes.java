@@ -53,7 +53,7 @@ final class SandboxRoutes {
                 call -> call.reply(Wire.of(
                         "sandbox",
                         Wire.sandbox(sandboxes.delete(
-                                call.project(), call.path("name"), call.queryFlag("deleteOrphanSnapshots"))))));
+                                call.project(), name(call), call.queryFlag("deleteOrphanSnapshots"))))));
 
         router.add(GET, SESSION, Scope.READ, call -> call.reply(sessionAndRoutes(session(sandboxes, call))));
         router.add(
@@ -69,7 +69,7 @@ final class SandboxRoutes {
                 call -> call.reply(Wire.of(
                         "sandbox",
                         Wire.sandbox(sandboxes.editNetwork(
-                                call.project(), call.path("name"), PolicyEdit.read(call.body()))))));
+                                call.project(), name(call), PolicyEdit.read(call.body()))))));
         router.add(POST, SESSION + "/stop", Scope.MANAGE, this::stop);
         router.add(
                 POST,
@@ -87,7 +87,17 @@ final class SandboxRoutes {
     }
 
     static Sandboxes.View session(Sandboxes sandboxes, Call call) {
-        return sandboxes.session(call.project(), call.path("session"));
+        return held(call, sandboxes.session(call.project(), call.path("session")));
+    }
+
+    private static Sandboxes.View held(Call call, Sandboxes.View view) {
+        call.permit().hold(view.sandbox().heapBytes());
+        return view;
+    }
+
+    /** Counts the sandbox's record before the request waits for its lock, or has an effect. */
+    private String name(Call call) {
+        return held(call, sandboxes.get(call.project(), call.path("name"))).sandbox().name();
     }
 
     static Sandboxes.View create(Sandboxes sandboxes, Call call, NewSandbox request) {
@@ -110,12 +120,14 @@ final class SandboxRoutes {
 
     private void fork(Call call) throws IOException {
         Fields body = call.body();
-        Sandboxes.View source = sandboxes.settled(call.project(), call.path("name"));
+        Sandboxes.View source = sandboxes.settled(call.project(), name(call));
         if (!body.flag("live").orElse(false)) {
             call.reply(sandboxAndSession(create(sandboxes, call, SandboxFields.fork(body, source))));
             return;
         }
-        List<ObjectNode> forks = sandboxes.forkLive(source, SandboxFields.liveForks(body, source)).stream()
+        List<NewSandbox> requests = SandboxFields.liveForks(body, source);
+        call.permit().hold(requests.size() * (source.sandbox().heapBytes() + 4L * call.wholeBody().length));
+        List<ObjectNode> forks = sandboxes.forkLive(source, requests).stream()
                 .map(this::sandboxAndSession)
                 .toList();
         ObjectNode json = forks.getFirst().deepCopy();
@@ -131,7 +143,7 @@ final class SandboxRoutes {
     }
 
     private void get(Call call) {
-        Sandboxes.Resumed found = new Sandboxes.Resumed(sandboxes.get(call.project(), call.path("name")), false);
+        Sandboxes.Resumed found = new Sandboxes.Resumed(held(call, sandboxes.get(call.project(), call.path("name"))), false);
         if (call.queryFlag("resume")) {
             Sandbox sandbox = found.view().sandbox();
             Supplier<Sandboxes.Resumed> resuming =
@@ -155,8 +167,8 @@ final class SandboxRoutes {
         Fields body = call.body();
         List.of("image", "runtime", "source").forEach(name -> body.refuse(name, "it is only for a new sandbox"));
         Sandboxes.View view = sandboxes.update(
-                call.project(),
-                call.path("name"),
+ call.project(),
+ name(call),
                 settings -> SandboxFields.apply(body, settings),
                 SandboxFields.policy(body),
                 body.text("currentSnapshotId").orElse(null));
@@ -178,13 +190,13 @@ final class SandboxRoutes {
                 call.query("status").map(SandboxRoutes::status).orElse(null),
                 call.query("search").orElse(""));
         call.reply(Paging.reply(
-                "sandboxes", sandboxes.list(call.project(), filter, order, Paging.request(call)), Wire::sandbox));
+                "sandboxes", sandboxes.list(call.project(), filter, order, Paging.request(call), call.permit()::hold), Wire::sandbox));
     }
 
     private void listSessions(Call call) {
         call.reply(Paging.reply(
                 "sessions",
-                sandboxes.sessions(call.project(), call.query("name").orElse(null), Paging.request(call)),
+                sandboxes.sessions(call.project(), call.query("name").orElse(null), Paging.request(call), call.permit()::hold),
                 Wire::session));
     }
 

@@ -50,7 +50,11 @@ final class TerminalRoutes {
                 .unregister("permessage-deflate"));
         config.routes.wsBeforeUpgrade(
                 SOCKET,
-                context -> context.attribute(PEER, tokens.redeem(requireNonNullElse(context.queryParam("token"), ""))));
+                context -> {
+                    Tokens.Ticket ticket = tokens.redeem(requireNonNullElse(context.queryParam("token"), ""));
+                    context.attribute(PEER, ticket);
+                    Connections.keepFor(ticket.project(), Peers.requestOf(context), () -> {});
+                });
         config.routes.ws(SOCKET, socket -> {
             socket.onConnect(context -> context.attribute(
                     PEER, new TerminalSocket(context, sandboxes, throttle, requireNonNull(context.attribute(PEER)))));

@@ -2,6 +2,7 @@ package dev.glovebox.server;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.glovebox.store.Plan;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.CommandRequest;
@@ -32,6 +33,9 @@ final class TerminalSocket {
     static final int MAX_MESSAGE_BYTES = 256 * 1024;
     static final Duration IDLE_TIMEOUT = Duration.ofMinutes(2);
 
+    /** A message in each direction, of which one may be escaped as JSON. */
+    private static final int BUFFER_BYTES = 2 * MAX_MESSAGE_BYTES;
+
     private static final Duration START_PATIENCE = Duration.ofSeconds(30);
     private static final Duration PING_PERIOD = Duration.ofSeconds(20);
 
@@ -48,7 +52,9 @@ final class TerminalSocket {
         this.sandboxes = sandboxes;
         this.ticket = ticket;
         attempt(() -> {
-            var _ = closed.thenRun(throttle.admit(ticket.project(), 0)::close);
+            Permit permit = throttle.admit(ticket.project(), Plan.NONE);
+            var _ = closed.thenRun(permit::close);
+            permit.hold(BUFFER_BYTES);
         });
         // Otherwise it could wait for as long as it liked after its token had been revoked.
         CompletableFuture.delayedExecutor(START_PATIENCE.toSeconds(), TimeUnit.SECONDS, Thread::startVirtualThread)

@@ -1,5 +1,6 @@
 package dev.glovebox.server;
 
+import dev.glovebox.sandboxes.MemoryBudget;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
 import dev.glovebox.store.Plan;
@@ -12,37 +13,27 @@ import java.util.Map;
 /** Keeps one project's requests from taking the whole server. */
 final class Throttle {
     static final int REQUESTS_PER_MINUTE = 100_000;
-    static final int REQUEST_BYTES = 128 * 1024;
-    static final int BYTES_IN_PROGRESS = 1024 * REQUEST_BYTES;
-
-    private static final int HEAP_BYTES_PER_TOKEN = 100;
-
-    interface Permit extends AutoCloseable {
-        @Override
-        void close();
-    }
+    static final int IN_PROGRESS = 1024;
 
     private static final class Usage {
         long minute;
         int requests;
-        long bytes;
+        int inProgress;
     }
 
+    private final MemoryBudget budget;
     private final InstantSource clock;
     private final Map<Project, Usage> usages = new HashMap<>();
 
-    Throttle(InstantSource clock) {
+    Throttle(MemoryBudget budget, InstantSource clock) {
+        this.budget = budget;
         this.clock = clock;
     }
 
-    Permit admit(Project project, long bodyBytes) {
-        return admit(project, bodyBytes, Plan.NONE);
-    }
-
-    synchronized Permit admit(Project project, long bodyBytes, Plan plan) {
+    synchronized Permit admit(Project project, Plan plan) {
         Usage usage = usages.computeIfAbsent(project, _ -> new Usage());
         long minute = clock.millis() / 60_000;
-        long cost = heapBytes(Math.max(bodyBytes, 0));
+        
         if (usage.minute != minute) {
             usage.minute = minute;
             usage.requests = 0;
@@ -52,16 +43,15 @@ final class Throttle {
             throw tooMany(allowed, plan, clock.millis());
         }
         // Webhooks' senders need no token, and get less.
-        long most = project.isAnnex() ? BYTES_IN_PROGRESS / 4 : BYTES_IN_PROGRESS;
-        if (usage.bytes + cost > most) {
+        int most = project.isAnnex() ? IN_PROGRESS / 4 : IN_PROGRESS;
+        if (usage.inProgress >= most) {
             throw new ApiException(
-                    ErrorCode.RATE_LIMITED,
-                    "a project may have at most %d requests in progress at once, and fewer with large bodies"
-                            .formatted(most / REQUEST_BYTES));
+                    ErrorCode.RATE_LIMITED, "a project may have at most " + most + " requests in progress at once");
         }
+        Permit permit = new Permit(budget, project, project.isAnnex() ? MemoryBudget.Use.VISITORS : MemoryBudget.Use.REQUESTS, () -> release(usage));
         usage.requests++;
-        usage.bytes += cost;
-        return () -> release(usage, cost);
+        usage.inProgress++;
+        return permit;
     }
 
     static ApiException tooMany(long allowed, Plan plan, long nowMillis) {
@@ -74,16 +64,11 @@ final class Throttle {
                 Duration.ofMillis(60_000 - nowMillis % 60_000));
     }
 
-    /** The most that a request can hold: its buffers, a few copies of its body, and the objects for that body's tokens. */
-    private static long heapBytes(long bodyBytes) {
-        return REQUEST_BYTES + 3 * bodyBytes + Math.min(bodyBytes / 2, Fields.MAX_TOKENS) * HEAP_BYTES_PER_TOKEN;
-    }
-
     synchronized boolean isIdle() {
-        return usages.values().stream().allMatch(usage -> usage.bytes == 0);
+        return usages.values().stream().allMatch(usage -> usage.inProgress == 0);
     }
 
-    private synchronized void release(Usage usage, long cost) {
-        usage.bytes -= cost;
+    private synchronized void release(Usage usage) {
+        usage.inProgress--;
     }
 }

@@ -6,6 +6,8 @@ import static io.javalin.http.HandlerType.HEAD;
 import static io.javalin.http.HandlerType.POST;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.glovebox.store.Project;
+import dev.glovebox.store.Plan;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
@@ -34,8 +36,8 @@ final class WebhookRoutes {
     private static final String DELIVERY = WorkerRoutes.WORKER + "/deliveries/{id}";
     private static final int MAX_BODY_BYTES = 1024 * 1024;
     private static final int REQUESTS_PER_MINUTE = 600;
-    /** An event is copied as text, as JSON and sealed. */
-    private static final int COPIES = 4;
+    /** An event is held as bytes, as text, as JSON and sealed. */
+    private static final int COPIES = 8;
 
     private final Workers workers;
     private final Webhooks webhooks;
@@ -113,8 +115,10 @@ final class WebhookRoutes {
                 .orElseThrow(() -> new ApiException(ErrorCode.NOT_FOUND, "there is no such webhook"));
         count(target.worker());
         // As the annex, so that a sender cannot use up the project's own requests.
-        try (var _ = throttle.admit(
-                target.worker().project().annex(), COPIES * Math.min(Router.bodyBytes(context), MAX_BODY_BYTES))) {
+        Project annex = target.worker().project().annex();
+        Permit permit = throttle.admit(annex, Plan.NONE);
+        Connections.keepFor(annex, Peers.requestOf(context), permit::close);
+        permit.hold(target.worker().heapBytes() + COPIES * Math.clamp(Router.bodyBytes(context), 0L, MAX_BODY_BYTES));
             Webhooks.Answer answer = webhooks.receive(target, request(context));
             switch (answer.status()) {
                 case 405 -> context.header("Allow", "POST");
@@ -124,7 +128,6 @@ final class WebhookRoutes {
             context.status(answer.status())
                     .contentType(answer.contentType() + "; charset=utf-8")
                     .result(answer.body().getBytes(UTF_8));
-        }
     }
 
     private Webhooks.Request request(Context context) throws IOException {

@@ -45,7 +45,7 @@ final class WorkerRoutes {
                 "/v1/workers",
                 Scope.OF_WORKERS,
                 call -> call.reply(WorkerWire.list(
-                        "workers", registry.list(call.project()).stream().map(WorkerWire::worker))));
+                        "workers", registry.list(call.project()).map(WorkerWire::worker))));
         router.add(GET, WORKER, Scope.OF_WORKERS, this::describe);
         router.add(DELETE, WORKER, Scope.DEPLOY, this::delete);
         router.addUpload(WORKER + "/deploy", Scope.DEPLOY, this::deploy);
@@ -73,11 +73,15 @@ final class WorkerRoutes {
     }
 
     static Worker worker(Workers workers, Call call) {
-        return workers.registry().get(call.project(), call.path("name"));
+        Worker worker = workers.registry().get(call.project(), call.path("name"));
+        call.permit().hold(worker.heapBytes());
+        return worker;
     }
 
     static Deployment serving(Workers workers, Call call) {
-        return workers.registry().serving(call.project(), call.path("name"));
+        Deployment deployment = workers.registry().serving(call.project(), call.path("name"));
+        call.permit().hold(deployment.worker().heapBytes());
+        return deployment;
     }
 
     private void describe(Call call) {

@@ -1,5 +1,6 @@
 package dev.glovebox.server;
 
+import java.util.Iterator;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.glovebox.store.Worker;
@@ -21,6 +22,9 @@ import org.jspecify.annotations.Nullable;
 final class WorkerTools implements AutoCloseable {
     private static final int PAGE_TOOLS = 1000;
     private static final int PAGE_CHARACTERS = 1024 * 1024;
+
+    /** Of the JSON of a schema that is held as a tree. */
+    private static final int BYTES_PER_CHARACTER = 12;
 
     /** @param next the name after which to go on; null at the end */
     record Listing(List<JsonNode> items, @Nullable String next) {}
@@ -56,7 +60,8 @@ final class WorkerTools implements AutoCloseable {
         List<JsonNode> items = new ArrayList<>();
         String last = null;
         long size = 0;
-        for (Worker worker : workers.registry().list(call.project())) {
+        for (Iterator<Worker> all = workers.registry().list(call.project()).iterator(); all.hasNext(); ) {
+            Worker worker = all.next();
             int order = worker.name().compareTo(firstWorker);
             for (AgentTool tool : order < 0 || (only != null && order > 0)
                     ? List.<AgentTool>of()
@@ -66,7 +71,9 @@ final class WorkerTools implements AutoCloseable {
                         return new Listing(items, last);
                     }
                     items.add(shape.apply(tool));
-                    size += items.getLast().toString().length();
+                    int length = items.getLast().toString().length();
+                    call.permit().hold((long) BYTES_PER_CHARACTER * length);
+                    size += length;
                     last = tool.name();
                 }
             }
@@ -92,6 +99,7 @@ final class WorkerTools implements AutoCloseable {
     private AgentTool.Reply run(Deployment deployment, Capability.Tool tool, ObjectNode arguments)
             throws IOException, InterruptedException {
         call.require(Scope.CALL);
+        call.permit().hold(deployment.worker().heapBytes());
         Outcome outcome = workers.runs()
                 .call(
                         deployment,

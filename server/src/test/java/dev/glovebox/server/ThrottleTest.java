@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.glovebox.store.Plan;
+import dev.glovebox.sandboxes.MemoryBudget;
 import dev.glovebox.store.Project;
 import java.time.Instant;
 import java.util.List;
@@ -15,26 +17,26 @@ class ThrottleTest {
     private static final Project OTHER = new Project("team", "other");
 
     private Instant now = Instant.EPOCH;
-    private final Throttle throttle = new Throttle(() -> now);
+    private final Throttle throttle = new Throttle(new MemoryBudget(1L << 30), () -> now);
 
     @Test
     void oneProjectsRateDoesNotSlowAnother() {
         IntStream.range(0, Throttle.REQUESTS_PER_MINUTE)
-                .forEach(_ -> throttle.admit(BUSY, 0).close());
-        assertThatThrownBy(() -> throttle.admit(BUSY, 0)).hasMessageContaining("requests a minute");
-        throttle.admit(OTHER, 0).close();
+                .forEach(_ -> throttle.admit(BUSY, Plan.NONE).close());
+        assertThatThrownBy(() -> throttle.admit(BUSY, Plan.NONE)).hasMessageContaining("requests a minute");
+        throttle.admit(OTHER, Plan.NONE).close();
         now = now.plusSeconds(60);
-        throttle.admit(BUSY, 0).close();
+        throttle.admit(BUSY, Plan.NONE).close();
         assertThat(throttle.isIdle()).isTrue();
     }
 
     @Test
-    void largeBodiesInProgressCountForMore() {
-        List<Throttle.Permit> held = IntStream.range(0, 15)
-                .mapToObj(_ -> throttle.admit(BUSY, Fields.MAX_BODY_BYTES))
+    void aProjectsRequestsInProgressAreLimited() {
+        List<Permit> held = IntStream.range(0, Throttle.IN_PROGRESS)
+                .mapToObj(_ -> throttle.admit(BUSY, Plan.NONE))
                 .toList();
-        assertThatThrownBy(() -> throttle.admit(BUSY, Fields.MAX_BODY_BYTES)).hasMessageContaining("in progress");
+        assertThatThrownBy(() -> throttle.admit(BUSY, Plan.NONE)).hasMessageContaining("1024 requests in progress");
         held.getFirst().close();
-        assertThatCode(() -> throttle.admit(BUSY, Fields.MAX_BODY_BYTES)).doesNotThrowAnyException();
+        assertThatCode(() -> throttle.admit(BUSY, Plan.NONE)).doesNotThrowAnyException();
     }
 }

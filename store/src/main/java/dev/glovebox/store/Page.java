@@ -1,13 +1,19 @@
 package dev.glovebox.store;
 
+import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.function.ToLongFunction;
 import org.jdbi.v3.core.mapper.RowMapper;
 import org.jspecify.annotations.Nullable;
 
 /** @param next where the following page starts, if there is one */
 public record Page<T>(List<T> items, @Nullable Position next) {
+    /** Of the heap, for the items of one page. */
+    public static final int MAX_BYTES = 8 << 20;
+
     /** The sort value and id of the last item seen. */
     public record Position(String value, String id) {
         /** What is no number, as in a cursor of another order, comes after every time. */
@@ -54,6 +60,17 @@ public record Page<T>(List<T> items, @Nullable Position next) {
             return after == null
                     ? Map.of()
                     : Map.of("afterValue", after.value(), "afterTime", after.time(), "afterId", after.id());
+        }
+
+        /** For rows that may be large. The page ends early once they take {@link #MAX_BYTES}. */
+        <T> Page<T> page(Iterator<T> found, ToLongFunction<T> bytes, Function<T, Position> position) {
+            List<T> rows = new ArrayList<>();
+            for (long size = 0;
+                    rows.size() < limit && size < MAX_BYTES && found.hasNext();
+                    size += bytes.applyAsLong(rows.getLast())) {
+                rows.add(found.next());
+            }
+            return new Page<>(rows, found.hasNext() ? position.apply(rows.getLast()) : null);
         }
 
         <T> Page<T> page(List<T> rows, Function<T, Position> position) {

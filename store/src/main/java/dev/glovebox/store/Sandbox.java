@@ -31,6 +31,16 @@ public record Sandbox(
         return base.reference();
     }
 
+    /** What its policy and its image's variables can take while it is held, opened and shown. The rest of it is small. */
+    public long heapBytes() {
+        Profile profile = base.profile();
+        return policyBytes(settings.sealedPolicy()) + (profile == null ? 0 : profile.heapBytes());
+    }
+
+    static long policyBytes(@Nullable String sealed) {
+        return sealed == null ? 0 : 4L * sealed.length();
+    }
+
     public String directory() {
         return base.directory();
     }

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 public final class SandboxTable {
@@ -34,6 +35,7 @@ public final class SandboxTable {
         }
     }
 
+    private static final int ROWS_AT_ONCE = 8;
     private static final String OF_PROJECT =
             "SELECT * FROM sandboxes WHERE team = :team AND project = :project AND NOT deleting";
 
@@ -117,21 +119,20 @@ public final class SandboxTable {
                 order == Order.CURRENT_SNAPSHOT_ID
                         ? "coalesce(current_snapshot_id, 'none')"
                         : order.name().toLowerCase(Locale.ROOT)));
-        List<Sandbox> rows = database.query(handle -> handle.createQuery(sql)
+        Function<Sandbox, Page.Position> position = sandbox -> new Page.Position(
+                switch (order) {
+                    case CREATED_AT -> Long.toString(sandbox.createdAt().toEpochMilli());
+                    case NAME -> sandbox.name();
+                    case CURRENT_SNAPSHOT_ID -> requireNonNullElse(sandbox.currentSnapshotId(), "none");
+                    case STATUS_UPDATED_AT ->
+                        Long.toString(sandbox.statusUpdatedAt().toEpochMilli());
+                },
+                sandbox.id());
+        return database.stream(handle -> handle.createQuery(sql)
                 .bindMap(bindings)
+                .setFetchSize(ROWS_AT_ONCE)
                 .map((row, _) -> read(row))
-                .list());
-        return request.page(
-                rows,
-                sandbox -> new Page.Position(
-                        switch (order) {
-                            case CREATED_AT -> Long.toString(sandbox.createdAt().toEpochMilli());
-                            case NAME -> sandbox.name();
-                            case CURRENT_SNAPSHOT_ID -> requireNonNullElse(sandbox.currentSnapshotId(), "none");
-                            case STATUS_UPDATED_AT ->
-                                Long.toString(sandbox.statusUpdatedAt().toEpochMilli());
-                        },
-                        sandbox.id()));
+                .withIterator(found -> request.page(found, Sandbox::heapBytes, position)));
     }
 
     public void setSettings(String id, SandboxSettings settings, Instant now) {

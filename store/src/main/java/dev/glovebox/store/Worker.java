@@ -20,6 +20,11 @@ public record Worker(
         @Nullable Duration timeout,
         Instant createdAt,
         Instant updatedAt) {
+    /** What its policy can take while it is held, opened and shown. The rest of it is small. */
+    public long heapBytes() {
+        return Sandbox.policyBytes(sealedPolicy);
+    }
+
     /** @param buildId the run that built it, which also names its source */
     public record Version(int number, String buildId, String snapshotId, Instant createdAt) {}
 }

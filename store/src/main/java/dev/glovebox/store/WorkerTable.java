@@ -35,9 +35,12 @@ public final class WorkerTable {
         return select("NOT deleted AND id = ?", id).stream().findFirst();
     }
 
-    /** By name. */
-    public List<Worker> of(Project project) {
-        return select("NOT deleted AND team = ? AND project = ? ORDER BY name", project.team(), project.name());
+    /** In order. Their records together could be too large to hold. */
+    public List<String> names(Project project) {
+        return database.texts(
+                "SELECT name FROM workers WHERE NOT deleted AND team = ? AND project = ? ORDER BY name",
+                project.team(),
+                project.name());
     }
 
     public List<Worker> deleted() {

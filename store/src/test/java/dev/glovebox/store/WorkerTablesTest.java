@@ -40,7 +40,9 @@ class WorkerTablesTest extends OnEachEngine {
         table.markDeleted(ID, LATER);
         table.insert("wrk_2", PROJECT, "sums", LATER);
         assertThat(table.find(ID)).isEmpty();
-        assertThat(table.of(PROJECT)).extracting(Worker::id).containsExactly("wrk_2");
+        assertThat(table.names(PROJECT))
+                .map(name -> table.find(PROJECT, name).orElseThrow().id())
+                .containsExactly("wrk_2");
         assertThat(table.deleted()).extracting(Worker::id).containsExactly(ID);
         table.deleteVersion("run_1");
         table.delete(ID);

@@ -2,6 +2,7 @@ package dev.glovebox.workers;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.glovebox.sandboxes.MemoryBudget;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -32,9 +33,9 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Semaphore;
-import java.util.concurrent.TimeUnit;
+
+
+
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
@@ -47,7 +48,10 @@ final class Launcher {
     private static final int SMALL_BYTES = 256 * 1024;
     private static final double LONGEST_WAIT_SECONDS = 86_400;
     private static final int MAX_HEAD_BYTES = 64 * 1024;
-    private static final long HEAP_FOR_A_LARGE_RESULT = 96L << 20;
+    
+    /** As bytes, as text, parsed, and in the reply. */
+    private static final int RESULT_COPIES = 6;
+
     private static final Duration LARGE_PATIENCE = Duration.ofSeconds(30);
     /** A sandbox outlives its program's limit, so that it is the program that is said to have met one. */
     private static final Duration GRACE = Duration.ofMinutes(1);
@@ -57,10 +61,7 @@ final class Launcher {
             @Nullable String key, JsonNode input, Map<String, String> environment, Duration limit, int maxBytes) {}
 
     private final Sandboxes sandboxes;
-    private final int largeResults = Math.clamp(Runtime.getRuntime().maxMemory() / HEAP_FOR_A_LARGE_RESULT, 2, 1024);
-    private final Semaphore large = new Semaphore(largeResults, true);
-    /** A project gets half, since its callers decide how long one is held. */
-    private final Map<Project, Semaphore> largeByProject = new ConcurrentHashMap<>();
+    
 
     Launcher(Sandboxes sandboxes) {
         this.sandboxes = sandboxes;
@@ -216,25 +217,25 @@ final class Launcher {
         return line.toString(UTF_8);
     }
 
-    private byte[] body(InputStream in, Project project, Request request, List<Runnable> held)
-            throws IOException, InterruptedException {
+    private byte[] body(InputStream in, Project project, Request request, List<Runnable> held) throws IOException {
+        MemoryBudget.Reservation memory = sandboxes.memory().open(project, MemoryBudget.Use.WORKERS);
+        held.add(memory::close);
         byte[] start = in.readNBytes(SMALL_BYTES);
         if (start.length < SMALL_BYTES) {
+            memory.force((long) RESULT_COPIES * start.length);
             return start;
         }
-        for (Semaphore room :
-                List.of(largeByProject.computeIfAbsent(project, _ -> new Semaphore(largeResults / 2, true)), large)) {
-            if (!room.tryAcquire(LARGE_PATIENCE.toMillis(), TimeUnit.MILLISECONDS)) {
-                throw Failure.raise(
-                        Failure.Code.INTERRUPTED,
-                        "the worker finished, but the server had no memory free for its large result");
-            }
-            held.add(room::release);
+        try {
+            memory.await((long) RESULT_COPIES * request.maxBytes(), LARGE_PATIENCE);
+        } catch (ApiException _) {
+            throw Failure.raise(
+                    Failure.Code.INTERRUPTED, "the worker finished, but the server had no memory free for its large result");
         }
         byte[] all = new SequenceInputStream(new ByteArrayInputStream(start), in).readNBytes(request.maxBytes() + 1);
         if (all.length > request.maxBytes()) {
             throw new Failure.Raised(tooLarge("more", request));
         }
+        memory.resize((long) RESULT_COPIES * all.length);
         return all;
     }
 

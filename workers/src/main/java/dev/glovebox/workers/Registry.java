@@ -1,5 +1,6 @@
 package dev.glovebox.workers;
 
+import java.util.stream.Stream;
 import dev.glovebox.gateway.policy.NetworkPolicy;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
@@ -49,8 +50,9 @@ public final class Registry {
         this.sources = sources;
     }
 
-    public List<Worker> list(Project project) {
-        return table.of(project);
+    /** By name, and read from the database as it is consumed. */
+    public Stream<Worker> list(Project project) {
+        return table.names(project).stream().flatMap(name -> find(project, name).stream());
     }
 
     public Optional<Worker> find(Project project, String name) {
@@ -68,7 +70,7 @@ public final class Registry {
                 .inTransaction(
                         Lock.project(project),
                         () -> find(project, name).orElseGet(() -> {
-                            if (list(project).size() >= MAX_WORKERS) {
+                            if (table.names(project).size() >= MAX_WORKERS) {
                                 throw new ApiException(
                                         ErrorCode.LIMIT_REACHED,
                                         "a project may have at most " + MAX_WORKERS + " workers");

@@ -181,7 +181,8 @@ public final class Webhooks {
             return;
         }
         JsonNode events = Json.MAPPER.createArrayNode().add(event(worker, delivery.id()));
-        try (Outcome outcome = runs.run(
+        try (var _ = platform.hold(worker, events.path(0).path("rawBody").asText().length());
+                Outcome outcome = runs.run(
                 new Runs.Call(deployment, Run.Kind.WEBHOOK, webhook, events, Caller.SERVER, null),
                 Runs.QUEUE_PATIENCE,
                 UnaryOperator.identity())) {

@@ -29,17 +29,27 @@ public record NetworkPolicy(
     public static final int MAX_RULES = 256;
     public static final int MAX_MATCHING_COST = 8192;
     private static final int MAX_HEADER_VALUES = 128;
+    private static final int BYTES_PER_STEP = 160;
 
     public NetworkPolicy {
         require(domains.size() <= MAX_ENTRIES, MAX_ENTRIES + " domains");
         require(allowedRanges.size() + deniedRanges.size() <= MAX_ENTRIES, MAX_ENTRIES + " subnets");
         require(rules.size() <= MAX_RULES, MAX_RULES + " rules");
         require(
-                rules.stream().mapToInt(rule -> rule.match().cost()).sum() <= MAX_MATCHING_COST,
+                matchingCost(rules) <= MAX_MATCHING_COST,
                 MAX_MATCHING_COST + " matchers and steps of regular expressions");
         require(
                 injected(rules.stream()).count() <= MAX_HEADER_VALUES,
                 MAX_HEADER_VALUES + " different headers in transforms");
+    }
+
+    /** What its matchers take once they are compiled and have run, however short their text is. */
+    public long matcherBytes() {
+        return (long) BYTES_PER_STEP * matchingCost(rules);
+    }
+
+    private static int matchingCost(List<Rule> rules) {
+        return rules.stream().mapToInt(rule -> rule.match().cost()).sum();
     }
 
     /** One that names nothing at all is deny-all. */
