@@ -5,6 +5,8 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.NoSuchFileException;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -18,12 +20,14 @@ import software.amazon.awssdk.services.s3.S3Client;
 import software.amazon.awssdk.services.s3.model.CompletedPart;
 import software.amazon.awssdk.services.s3.model.ListObjectsV2Response;
 import software.amazon.awssdk.services.s3.model.NoSuchKeyException;
+import software.amazon.awssdk.utils.Md5Utils;
 
 /** An object for each blob. A put holds one part in memory at a time, so that it can be sent again. */
 public final class S3BlobStore implements BlobStore {
     /** The least that S3 takes. It takes 10,000 of them. */
     private static final int PART_BYTES = 5 << 20;
 
+    private static final Duration LONGEST_UPLOAD = Duration.ofDays(1);
     private static final String CONTENT_TYPE = "application/octet-stream";
 
     private final S3Client s3;
@@ -42,6 +46,7 @@ public final class S3BlobStore implements BlobStore {
         try {
             store.s3.listObjectsV2(list ->
                     list.bucket(address.bucket()).prefix(address.prefix()).maxKeys(1));
+            store.abortUploadsBefore(Instant.now().minus(LONGEST_UPLOAD));
             return store;
         } catch (SdkException e) {
             store.close();
@@ -60,7 +65,7 @@ public final class S3BlobStore implements BlobStore {
             if (first.length == PART_BYTES) {
                 return putInParts(name, first, content, maxBytes);
             }
-            s3.putObject(put -> put.bucket(bucket).key(name), body(first));
+            s3.putObject(put -> put.bucket(bucket).key(name).contentMD5(checksum(first)), body(first));
             return true;
         } catch (SdkException e) {
             throw failure("store", key, e);
@@ -122,6 +127,19 @@ public final class S3BlobStore implements BlobStore {
         s3.close();
     }
 
+    /** A server that is killed during an upload leaves parts, which no listing of objects shows. */
+    private void abortUploadsBefore(Instant time) {
+        try {
+            s3.listMultipartUploads(list -> list.bucket(bucket).prefix(address.prefix())).uploads().stream()
+                    .filter(upload ->
+                            upload.initiated() != null && upload.initiated().isBefore(time))
+                    .forEach(upload -> abort(upload.key(), upload.uploadId()));
+        } catch (SdkException e) {
+            LoggerFactory.getLogger(S3BlobStore.class)
+                    .warn("cannot look for unfinished uploads in {}: {}", address, e.getMessage());
+        }
+    }
+
     private ListObjectsV2Response page(String prefix, @Nullable String token) throws IOException {
         try {
             return s3.listObjectsV2(list ->
@@ -153,11 +171,13 @@ public final class S3BlobStore implements BlobStore {
                     return false;
                 }
                 int number = parts.size() + 1;
+                String checksum = checksum(part);
                 String tag = s3.uploadPart(
                                 upload -> upload.bucket(bucket)
                                         .key(name)
                                         .uploadId(id)
-                                        .partNumber(number),
+                                        .partNumber(number)
+                                        .contentMD5(checksum),
                                 body(part))
                         .eTag();
                 parts.add(CompletedPart.builder().partNumber(number).eTag(tag).build());
@@ -185,6 +205,11 @@ public final class S3BlobStore implements BlobStore {
     /** Reads one byte more than there is room for, at most. */
     private static byte[] nextPart(InputStream content, long room) throws IOException {
         return content.readNBytes((int) Math.min(PART_BYTES - 1, room) + 1);
+    }
+
+    /** A bucket with Object Lock refuses an upload that has none, and this is the kind that every store takes. */
+    private static String checksum(byte[] bytes) {
+        return Md5Utils.md5AsBase64(bytes);
     }
 
     private static RequestBody body(byte[] bytes) {

@@ -78,14 +78,18 @@ public final class S3Server implements Closeable {
 
     /** Waits for the server, and returns the URL of an empty place in it. */
     public String newPlace() throws IOException {
+        return newPlace(BUCKET, false);
+    }
+
+    String newPlace(String bucket, boolean objectLock) throws IOException {
         long deadline = System.nanoTime() + LONGEST_START.toNanos();
-        while (!createBucket().matches("200|409")) {
+        while (!createBucket(bucket, objectLock).matches("200|409")) {
             if (!process.isAlive() || System.nanoTime() - deadline > 0) {
                 throw new IOException("SeaweedFS did not start: " + Files.readString(home.resolve("log")));
             }
             LockSupport.parkNanos(Duration.ofMillis(200).toNanos());
         }
-        return "s3://" + BUCKET + "/" + Ids.randomHex(6);
+        return "s3://" + bucket + "/" + Ids.randomHex(6);
     }
 
     public Map<String, String> variables() {
@@ -108,7 +112,7 @@ public final class S3Server implements Closeable {
     }
 
     /** Returns the status. */
-    private String createBucket() {
+    private String createBucket(String bucket, boolean objectLock) {
         try {
             return Programs.run(
                     "curl",
@@ -127,11 +131,13 @@ public final class S3Server implements Closeable {
                     "test:" + SECRET_KEY,
                     "--header",
                     "x-amz-content-sha256: UNSIGNED-PAYLOAD",
+                    "--header",
+                    "x-amz-bucket-object-lock-enabled: " + objectLock,
                     "--request",
                     "PUT",
                     "--data-binary",
                     "",
-                    endpoint + "/" + BUCKET);
+                    endpoint + "/" + bucket);
         } catch (IOException _) {
             return "not listening";
         }

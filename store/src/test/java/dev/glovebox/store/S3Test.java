@@ -5,14 +5,21 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.net.httpserver.HttpServer;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.URI;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
@@ -45,6 +52,66 @@ class S3Test {
         assertThatThrownBy(() -> S3BlobStore.open(address))
                 .hasMessageContaining("403")
                 .hasMessageNotContaining("hunter2");
+    }
+
+    /** SeaweedFS checks a checksum, but unlike Amazon does not insist on one, so the requests are read on their way. */
+    @Test
+    void everyUploadToABucketWithObjectLockCarriesItsChecksum() throws IOException {
+        S3Server server = S3Server.shared();
+        String place = server.newPlace("locked", true);
+        Map<String, String> variables = new HashMap<>(server.variables());
+        ByteArrayOutputStream sent = new ByteArrayOutputStream();
+        try (Forwarder forwarder =
+                new Forwarder(URI.create(variables.get("AWS_ENDPOINT_URL")).getPort(), sent)) {
+            variables.put("AWS_ENDPOINT_URL", "http://127.0.0.1:" + forwarder.port());
+            try (BlobStore store = S3BlobStore.open(S3Address.parse(place, variables, ""))) {
+                for (int bytes : List.of(0, 1000, 6 << 20)) {
+                    assertThat(store.put("blob", new ByteArrayInputStream(new byte[bytes]), bytes))
+                            .isTrue();
+                    try (InputStream stored = store.open("blob")) {
+                        assertThat(stored.readAllBytes().length).isEqualTo(bytes);
+                    }
+                }
+                store.delete("blob");
+                assertThat(store.exists("blob")).isFalse();
+            }
+        }
+        assertThat(Pattern.compile("(?s)PUT /locked/.*?\r\n\r\n")
+                        .matcher(sent.toString(UTF_8))
+                        .results()
+                        .map(MatchResult::group))
+                .hasSizeGreaterThanOrEqualTo(4)
+                .allSatisfy(head -> assertThat(head).containsIgnoringCase("\r\nContent-MD5: "));
+    }
+
+    /** SeaweedFS does not say when an upload began. */
+    @Test
+    void thePartsOfAnUploadThatWasAbandonedAreDeleted() throws IOException {
+        Queue<String> aborted = new ConcurrentLinkedQueue<>();
+        String upload = "<Upload><Key>%s</Key><UploadId>1</UploadId><Initiated>%s</Initiated></Upload>";
+        byte[] page = ("<Result>" + upload.formatted("old", Instant.EPOCH) + upload.formatted("new", Instant.now())
+                        + "</Result>")
+                .getBytes(UTF_8);
+        HttpServer bucket = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
+        bucket.createContext("/", exchange -> {
+            if (exchange.getRequestMethod().equals("DELETE")) {
+                aborted.add(exchange.getRequestURI().toString());
+            }
+            exchange.sendResponseHeaders(200, page.length);
+            exchange.getResponseBody().write(page);
+            exchange.close();
+        });
+        bucket.start();
+        try {
+            Map<String, String> variables = new HashMap<>(KEYS);
+            variables.put(
+                    "AWS_ENDPOINT_URL",
+                    "http://127.0.0.1:" + bucket.getAddress().getPort());
+            S3BlobStore.open(S3Address.parse("s3://bucket", variables, "")).close();
+        } finally {
+            bucket.stop(0);
+        }
+        assertThat(aborted).containsExactly("/bucket/old?uploadId=1");
     }
 
     @Test
