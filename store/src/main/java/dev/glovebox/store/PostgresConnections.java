@@ -52,6 +52,8 @@ final class PostgresConnections {
             // The driver would look for a file in a home directory, which the server has not.
             source.setSslfactory(DefaultJavaSSLFactory.class.getName());
         }
+        // After a failover the name may still lead to the old primary, which would take connections as a standby.
+        source.setTargetServerType("primary");
         source.setApplicationName(application);
         source.setConnectTimeout(CONNECT_SECONDS);
         source.setLoginTimeout(2 * CONNECT_SECONDS);

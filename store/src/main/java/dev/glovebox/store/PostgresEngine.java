@@ -35,6 +35,7 @@ final class PostgresEngine implements Engine {
     private static final Duration PATIENCE = Duration.ofSeconds(2);
     private static final int WAITS_WHILE_BUSY = 15;
     private static final String PROGRAM_LIMIT = "54000";
+    private static final String READ_ONLY = "25006";
 
     /** The SQL states of a lost connection, a shutdown, a lack of resources, a deadlock, a timeout, and a standby. */
     private static final Pattern PASSING = Pattern.compile("(08|53|57|58|40)...|55P03|25P03|25006");
@@ -195,6 +196,10 @@ final class PostgresEngine implements Engine {
         if (!(cause instanceof SQLTransientConnectionException)
                 && !PASSING.matcher(state).matches()) {
             return failure;
+        }
+        if (state.equals(READ_ONLY)) {
+            // The server is no longer the primary, and its connections would pass every check for ever.
+            pool.getHikariPoolMXBean().softEvictConnections();
         }
         if (!failing.getAndSet(true)) {
             LOG.warn(

@@ -25,6 +25,11 @@ public final class PostgresServer implements Closeable {
     private final boolean root = Files.getAttribute(home, "unix:uid").equals(0);
 
     public PostgresServer() throws IOException {
+        this(null);
+    }
+
+    /** @param primary whose standby it is; null for none */
+    PostgresServer(PostgresServer primary) throws IOException {
         try (Stream<Path> versions = Files.list(Path.of("/usr/lib/postgresql"))) {
             programs = versions.map(version -> version.resolve("bin"))
                     .filter(bin -> Files.exists(bin.resolve("initdb")))
@@ -35,6 +40,21 @@ public final class PostgresServer implements Closeable {
         if (root) {
             Programs.run("chown", "-R", "nobody", home);
         }
+        if (primary == null) {
+            initialize(password);
+        } else {
+            run(
+                    "pg_basebackup",
+                    "--pgdata=" + home.resolve("data"),
+                    "--dbname=" + primary.localLogin(),
+                    "--checkpoint=fast",
+                    "--write-recovery-conf",
+                    "--no-sync");
+        }
+        start();
+    }
+
+    private void initialize(Path password) throws IOException {
         // A language's collation, so that a query that depends on the database's own gives itself away.
         run(
                 "initdb",
@@ -48,7 +68,6 @@ public final class PostgresServer implements Closeable {
                 "--locale-provider=icu",
                 "--icu-locale=en",
                 "--no-sync");
-        start();
     }
 
     static synchronized PostgresServer shared() throws IOException {
@@ -61,8 +80,14 @@ public final class PostgresServer implements Closeable {
 
     /** Returns its URL. */
     public String newDatabase() throws IOException {
+        return copyOf("/template1");
+    }
+
+    /** Of a database that nobody has open, as a backup would bring it back. Returns the copy's URL. */
+    public String copyOf(String url) throws IOException {
         String name = "test_" + Ids.randomHex(6);
-        run("createdb", "--host=" + home, "--port=" + port, "--username=glovebox", name);
+        String source = url.substring(url.lastIndexOf('/') + 1);
+        run("createdb", "--host=" + home, "--port=" + port, "--username=glovebox", "--template=" + source, name);
         return "postgresql://glovebox:%s@127.0.0.1:%d/%s".formatted(URLEncoder.encode(PASSWORD, UTF_8), port, name);
     }
 
@@ -77,6 +102,26 @@ public final class PostgresServer implements Closeable {
                 "--pgdata=" + home.resolve("data"),
                 "--log=" + home.resolve("log"),
                 "--options=-h 127.0.0.1 -p %d -k %s -c fsync=off -c shared_buffers=16MB".formatted(port, home));
+    }
+
+    int port() {
+        return port;
+    }
+
+    void promote() throws IOException {
+        run("pg_ctl", "promote", "--pgdata=" + home.resolve("data"));
+    }
+
+    /** For one that is stopped. */
+    void startAsStandbyOf(PostgresServer primary) throws IOException {
+        Files.writeString(
+                home.resolve("data/postgresql.auto.conf"), "primary_conninfo = '" + primary.localLogin() + "'\n");
+        Files.createFile(home.resolve("data/standby.signal"));
+        start();
+    }
+
+    private String localLogin() {
+        return "host=%s port=%d user=glovebox".formatted(home, port);
     }
 
     public void stop() throws IOException {
