@@ -38,6 +38,8 @@ export async function through<T>(node: FleetNode, action: () => Promise<T>): Pro
   }
 }
 
+export const asOperator = async (method: string, path: string) => (await api(method, path, undefined, operator)).json();
+
 /** Until each node sees all of them ready, and no other. */
 export const allReady = () =>
   eventually(async () => {

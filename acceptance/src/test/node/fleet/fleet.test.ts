@@ -1,12 +1,13 @@
 // Three nodes, with and without failures. They start on empty stores, or with FLEET_TEST=short on those of
 // a migrated server, for only the tests that CI has time for.
-import { Drive, Sandbox } from '@vercel/sandbox';
+import { APIError, Drive, Sandbox } from '@vercel/sandbox';
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import { after, afterEach, before, test, type TestContext } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { directory } from '../network/hosts.ts';
 import { api, audit, eventually, host, SERVER_URL, sh } from '../network/lab.ts';
 import { mismatches } from '../network/openapi.ts';
 import { deploy, ok, plain, result } from '../network/worker-lab.ts';
@@ -14,6 +15,7 @@ import { healthOf } from './balancer.ts';
 import {
   administer,
   allReady,
+  asOperator,
   closeCluster,
   deleteAllSandboxes,
   nodes,
@@ -28,7 +30,7 @@ import type { FleetNode } from './node.ts';
 import { killPostgres, killS3, must, sql, startPostgres, startS3, storeSettings } from './stores.ts';
 
 const LEASE_SECONDS = 8;
-const OPTIONS = ['--lease', `${LEASE_SECONDS}s`, '--pool', '0'];
+const OPTIONS = ['--lease', `${LEASE_SECONDS}s`, '--pool', '0', '--autosave-interval', '3s'];
 const short = process.env.FLEET_TEST === 'short';
 const long = (name: string, body: (context: TestContext) => Promise<void>) => void (short || test(name, body));
 
@@ -61,24 +63,54 @@ afterEach(async (context) => {
 const othersThan = (node: FleetNode) => nodes.filter((other) => other !== node);
 const sessionOf = async (id: string) => (await ok('GET', `/v2/sandboxes/sessions/${id}`)).session;
 
-/** A running sandbox whose last snapshot has one word in a file, and whose disk has another. */
-async function witness() {
-  const sandbox = await Sandbox.create({ timeout: 3_600_000 });
-  const command = await sandbox.runCommand('sh', ['-c', 'echo saved | tee word']);
-  await sandbox.stop();
-  await sh(sandbox, 'echo unsaved > word; sync');
-  const session = await beat(sandbox);
-  await eventually(() => assert.ok(lastHeard.has(session)));
-  return { sandbox, session, command, owner: await ownerOf(sandbox) };
+/** Until all that the sandbox has written so far is in the bucket. Returns the versions of its root disk and drives. */
+async function autosaved(sandbox: Sandbox): Promise<string> {
+  const [session, now] = [sandbox.currentSession().sessionId, Date.now()];
+  const savedAt = () => sql(`SELECT saved_at FROM autosaves WHERE session_id = '${session}'`);
+  await eventually(async () => (await sleep(300), assert.ok(Number(await savedAt()) > now)), 180_000);
+  return sql(`SELECT version FROM saved_disks WHERE id = '${session.replace('sbx', 'snap')}a'
+    OR id IN (SELECT id FROM drives WHERE session_id = '${session}') ORDER BY id`);
 }
 
-async function assertResumesFromItsSnapshot({ sandbox, session, command, owner }: Awaited<ReturnType<typeof witness>>) {
-  await eventually(async () => assert.equal((await sessionOf(session)).status, 'failed'), 90_000);
-  assert.equal((await sessionOf(session)).limit, 'node_lost');
-  assert.equal(await sh(sandbox, 'cat word'), 'saved');
+/** A running sandbox with a drive. It has one word in its last snapshot, and has written another since, with no sync. */
+async function witness() {
+  const drive = await Drive.getOrCreate({ name: `drive-${randomBytes(4).toString('hex')}` });
+  const sandbox = await Sandbox.create({ timeout: 3_600_000, mounts: { '/data': drive } });
+  const command = await sandbox.runCommand('sh', ['-c', 'echo first | tee word /data/word']);
+  await sandbox.stop();
+  await sh(sandbox, 'echo second | tee word /data/word');
+  const written = Date.now();
+  const session = await beat(sandbox);
+  await eventually(() => assert.ok(lastHeard.has(session)));
+  await autosaved(sandbox);
+  return { sandbox, drive, session, command, written, owner: await ownerOf(sandbox) };
+}
+
+/** The SDK must let the error through. Returns the time that it names. */
+async function wentBack(call: Promise<unknown>): Promise<number> {
+  const error = await call.then(
+    () => assert.fail('the loss was hidden'),
+    (thrown: unknown) => (thrown instanceof APIError ? thrown : assert.fail(String(thrown))),
+  );
+  const { code, message } = JSON.parse(String(error.text)).error;
+  assert.deepEqual([error.response.status, code], [409, 'node_lost']);
+  return Date.parse(String(/files went back to (\S+Z)/.exec(message)?.[1]));
+}
+
+const untilLost = (session: string) =>
+  eventually(async () => assert.equal((await sessionOf(session)).limit, 'node_lost'), 90_000);
+
+async function assertResumesFromItsAutosave(lost: Awaited<ReturnType<typeof witness>>) {
+  const { sandbox, session, command, written, owner } = lost;
+  await untilLost(session);
+  const { status, stoppedAt } = await sessionOf(session);
+  assert.equal(status, 'failed');
+  const time = await wentBack(sh(sandbox, 'echo too soon > word'));
+  assert.ok(time > written - 1000 && time < stoppedAt);
+  assert.equal(await sh(sandbox, 'cat word /data/word'), 'second\nsecond');
   assert.notEqual(await ownerOf(sandbox), owner);
-  assert.match((await sessionOf(await beat(sandbox))).notice, /written since the snapshot snap_/);
-  assert.equal(await command.stdout(), 'saved\n');
+  assert.match((await sessionOf(await beat(sandbox))).notice, /in the snapshot snap_.*drives/);
+  assert.equal(await command.stdout(), 'first\n');
   assert.ok((await audit(sandbox)).some(({ detail }) => detail?.includes('tee word')));
 }
 
@@ -160,10 +192,17 @@ test('a download that is cut short fails, also through another node and a proxy 
 
 test('a node that is cut off silences its sandboxes before they resume elsewhere, and joins again', async (context) => {
   const lost = await witness();
+  // A snapshot of the drive puts it on the same node.
+  const paused = await Sandbox.create({ timeout: 3_600_000, mounts: { '/data': lost.drive.snapshot() } });
+  await sh(paused, 'echo paused > word');
+  await ok('POST', `/v2/sandboxes/sessions/${paused.currentSession().sessionId}/pause`);
+  const versions = () => Promise.all([autosaved(lost.sandbox), autosaved(paused)]);
+  assert.deepEqual(await versions(), await versions(), 'a disk that has not changed is not saved again');
+  assert.equal((await sessionOf(paused.currentSession().sessionId)).paused, true);
   await survives(context, 1, async (progress) => {
     await lost.owner.cutOff();
     const cut = Date.now();
-    await assertResumesFromItsSnapshot(lost);
+    await assertResumesFromItsAutosave(lost);
     context.diagnostic(
       `silent after ${Number(lastHeard.get(lost.session)) - cut} ms; resumed after ${Date.now() - cut}`,
     );
@@ -171,29 +210,33 @@ test('a node that is cut off silences its sandboxes before they resume elsewhere
     assert.equal(await healthOf(lost.owner), 503);
     await sh(lost.sandbox, 'echo newer > word');
     await lost.sandbox.stop();
+    await untilLost(paused.currentSession().sessionId);
+    await wentBack(paused.stop());
+    assert.equal(await sh(paused, 'cat word'), 'paused');
     if (!short) await progress();
     await lost.owner.reconnect();
     await allReady();
   });
   assert.equal(await through(lost.owner, () => sh(lost.sandbox, 'cat word')), 'newer');
   assertNoSessionsOverlapped();
+  assert.deepEqual(await asOperator('POST', '/v1/nodes/accept-restore'), { accepted: false });
 });
 
 long('without a failure no request fails and no run is repeated', async (context) => {
   assert.deepEqual(await survives(context, 0, (progress) => progress().then(progress)), []);
 });
 
-long('a node that is killed costs only what was written since the last snapshot', async (context) => {
+long('a node that is killed costs only what was written since the last autosave', async (context) => {
   const lost = await witness();
   await survives(context, 1, async (progress) => {
     await lost.owner.stop('SIGKILL');
     const killed = Date.now();
-    await assertResumesFromItsSnapshot(lost);
+    await assertResumesFromItsAutosave(lost);
     context.diagnostic(`resumed after ${Date.now() - killed} ms`);
     await progress();
     await lost.owner.start(...OPTIONS);
   });
-  assert.equal(await through(lost.owner, () => sh(lost.sandbox, 'cat word')), 'saved');
+  assert.equal(await through(lost.owner, () => sh(lost.sandbox, 'cat word')), 'second');
 });
 
 long('a server that wakes from a long stall lets out nothing that its sandboxes sent meanwhile', async (context) => {
@@ -202,7 +245,7 @@ long('a server that wakes from a long stall lets out nothing that its sandboxes 
   async function stall(): Promise<void> {
     process.kill(server, 'SIGSTOP');
     try {
-      await assertResumesFromItsSnapshot(lost);
+      await assertResumesFromItsAutosave(lost);
       await eventually(() => assert.ok(lastHeard.has(lost.sandbox.currentSession().sessionId)));
     } finally {
       process.kill(server, 'SIGCONT');
@@ -213,7 +256,7 @@ long('a server that wakes from a long stall lets out nothing that its sandboxes 
 });
 
 long(
-  "an agent's computer answers through any node, and is replaced if it is lost before its first snapshot",
+  "an agent's computer answers through any node, says when it went back, and is replaced if it is lost before its first save",
   async () => {
     async function bash(command: string): Promise<string> {
       const reply = await fetch(`${SERVER_URL}/mcp`, {
@@ -234,13 +277,22 @@ long(
     }
     for (const reply of await Promise.all(nodes.map(() => bash('echo $((6 * 7))')))) assert.match(reply, /42/);
     const [{ name }] = (await ok('GET', '/v2/sandboxes')).sandboxes;
-    const computer = await Sandbox.get({ name });
-    await (await ownerOf(computer)).stop('SIGKILL');
-    await eventually(async () =>
-      assert.equal((await sessionOf(computer.currentSession().sessionId)).limit, 'node_lost'),
+    const unsaved = await Sandbox.get({ name });
+    const first = await ownerOf(unsaved);
+    await first.stop('SIGKILL');
+    await sql(
+      `UPDATE saved_disks SET forgotten = TRUE WHERE id LIKE '${unsaved.currentSession().sessionId.replace('sbx', 'snap')}_'`,
     );
+    await untilLost(unsaved.currentSession().sessionId);
     assert.match(await bash('true'), /was lost with its node/);
-    assert.match(await bash('echo $((6 * 7))'), /42/);
+    assert.match(await bash('echo $((6 * 7)) | tee answer'), /42/);
+
+    const saved = await Sandbox.get({ name });
+    await autosaved(saved);
+    await (await ownerOf(saved)).stop('SIGKILL');
+    await untilLost(saved.currentSession().sessionId);
+    assert.match(await bash('cat answer'), /files went back to/);
+    assert.match(await bash('cat answer'), /42/);
   },
 );
 
@@ -258,7 +310,7 @@ long('a restart of PostgreSQL that outlasts the lease costs no node and no sessi
     }
     await eventually(() => assert.ok(Date.now() - Number(lastHeard.get(session)) < 1000));
   });
-  assert.deepEqual([await sh(sandbox, 'cat word'), sandbox.currentSession().sessionId], ['unsaved', session]);
+  assert.deepEqual([await sh(sandbox, 'cat word'), sandbox.currentSession().sessionId], ['second', session]);
   assert.equal(await sql('SELECT id FROM nodes ORDER BY id'), names);
 });
 
@@ -272,7 +324,7 @@ long('without S3 sandboxes run on, and a stop is acknowledged only once it is ba
   await survives(context, 0, async () => {
     await killS3();
     try {
-      assert.equal(await sh(sandbox, 'cat word'), 'unsaved');
+      assert.equal(await sh(sandbox, 'cat word'), 'second');
       assert.match(await stop(), /^503 .*store_unavailable/);
       assert.equal((await sessionOf(session)).status, 'stopping');
     } finally {
@@ -281,7 +333,7 @@ long('without S3 sandboxes run on, and a stop is acknowledged only once it is ba
     await eventually(async () => assert.equal((await sessionOf(session)).status, 'stopped'), 120_000);
     assert.match(await stop(), /^200 .*"snapshot"/);
   });
-  assert.equal(await sh(sandbox, 'cat word'), 'unsaved');
+  assert.equal(await sh(sandbox, 'cat word'), 'second');
 });
 
 long('a node that is drained saves its sandboxes first', async (context) => {
@@ -290,7 +342,7 @@ long('a node that is drained saves its sandboxes first', async (context) => {
     assert.equal(await owner.stop(), 0);
     assert.equal(await sql('SELECT count(*) FROM nodes'), '2');
     await progress();
-    assert.equal(await sh(sandbox, 'cat word'), 'unsaved');
+    assert.equal(await sh(sandbox, 'cat word'), 'second');
     await owner.start(...OPTIONS);
   });
 });
@@ -333,4 +385,35 @@ long('snapshots, drives, output, audit trails and workers outlive every node and
   const copy = await Sandbox.create({ source: { type: 'snapshot', snapshotId } });
   assert.equal(await sh(copy, 'sha256sum --check sum'), 'big: OK');
   for (const node of nodes) assert.equal(await through(node, () => result('sums', 'twice', { n: 21 })), 42);
+});
+
+// Last, since it takes the sync's cursor back too.
+long('nodes on a restored database serve what it knows, and delete nothing until the operator accepts it', async () => {
+  const running = await witness();
+  const [database, backup] = [storeSettings.GLOVEBOX_DATABASE, `${directory}/backup.sql`];
+  await must('pg_dump', '--file', backup, database);
+  await sh(running.sandbox, 'echo third | tee word /data/word');
+  await running.sandbox.delete();
+  await running.drive.delete();
+  await eventually(
+    async () => assert.equal(await sql('SELECT count(*) FROM saved_disks WHERE forgotten'), '0'),
+    90_000,
+  );
+  assert.notEqual(await sql('SELECT count(*) FROM trash'), '0');
+
+  assert.deepEqual(await Promise.all(nodes.map((node) => node.stop())), [0, 0, 0]);
+  await sql('DROP SCHEMA public CASCADE; CREATE SCHEMA public');
+  await must('psql', '-X', '--set=ON_ERROR_STOP=1', '--file', backup, database);
+  await Promise.all(nodes.map((node) => node.start(...OPTIONS)));
+  await allReady();
+  for (const { log } of nodes) assert.match(log, /restored from a backup.*accept-restore/);
+  const { databaseAt, bucketAt } = (await asOperator('GET', '/v1/nodes')).restoredDatabase;
+  assert.ok(databaseAt < bucketAt);
+
+  await untilLost(running.session);
+  const sandbox = await Sandbox.get({ name: running.sandbox.name, resume: false });
+  await wentBack(sh(sandbox, 'true'));
+  assert.equal(await sh(sandbox, 'cat word /data/word'), 'second\nsecond');
+  assert.deepEqual(await asOperator('POST', '/v1/nodes/accept-restore'), { accepted: true });
+  assert.equal((await asOperator('GET', '/v1/nodes')).restoredDatabase, undefined);
 });

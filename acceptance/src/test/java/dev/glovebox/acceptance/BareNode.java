@@ -92,8 +92,12 @@ final class BareNode implements AutoCloseable {
 
     /** Each is as after a restart of the server. */
     DiskStore disks(Database database, BlobStore blobs, InstantSource clock) throws IOException {
+        return disks(database, blobs, Duration.ZERO, clock);
+    }
+
+    DiskStore disks(Database database, BlobStore blobs, Duration grace, InstantSource clock) throws IOException {
         MasterKey key = MasterKey.parse("the key", RootKey.parse("the key", KEY).forServer());
-        return new ChunkedDisks(name, machine, database, blobs, key, home.resolve("server"), clock);
+        return new ChunkedDisks(name, machine, database, blobs, key, home.resolve("server"), grace, clock);
     }
 
     /** In the pool, which only the helper has mounted. */

@@ -15,6 +15,7 @@ import dev.glovebox.machine.SparseFile;
 import dev.glovebox.machine.helper.DataDirectory;
 import dev.glovebox.machine.helper.Unprivileged;
 import dev.glovebox.sandboxes.disks.DiskStore;
+import dev.glovebox.store.Base;
 import dev.glovebox.store.BlobStore;
 import dev.glovebox.store.Database;
 import dev.glovebox.store.DiskBlobStore;
@@ -22,6 +23,7 @@ import dev.glovebox.store.Ids;
 import dev.glovebox.store.PostgresAddress;
 import dev.glovebox.store.PostgresServer;
 import dev.glovebox.store.Project;
+import dev.glovebox.store.Snapshot;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -48,6 +50,7 @@ import org.junit.jupiter.api.io.TempDir;
 class SavedDisksTest {
     private static final Project PROJECT = new Project("acme", "web");
     private static final int CHUNK = 1 << 20;
+    private static final Duration GRACE = Duration.ofDays(1);
     private static final Duration TURN = Duration.ofMinutes(10);
 
     @TempDir
@@ -114,7 +117,10 @@ class SavedDisksTest {
 
         List<String> keys(String prefix) throws IOException {
             try (Stream<Entry> entries = list(prefix)) {
-                return entries.map(Entry::key).sorted().toList();
+                return entries.map(Entry::key)
+                        .filter(key -> key.contains("/"))
+                        .sorted()
+                        .toList();
             }
         }
 
@@ -139,7 +145,7 @@ class SavedDisksTest {
                 BareNode.cacheWith(folder.resolve("cache"), "runsc", "universal"),
                 folder.toFile().getUsableSpace() * 2 / 3);
         postgres = new PostgresServer();
-        database = Database.open(PostgresAddress.parse(postgres.newDatabase(), Map.of()));
+        database = open(postgres.newDatabase());
     }
 
     @AfterAll
@@ -332,14 +338,124 @@ class SavedDisksTest {
         // As if a PUT had landed after its rows had gone, beside an object that is needed.
         for (String key : List.of(needed.getFirst(), needed.getLast())) {
             bucket.write(key.replaceFirst("[0-9a-f]{30}(-0)?$", "0".repeat(30) + "$1"), new byte[1]);
-            int shard = Integer.parseInt(key.split("/", -1)[1], 16);
-            do {
-                now = now.plus(TURN);
-            } while (now.getEpochSecond() / TURN.toSeconds() % 256 != shard);
+            sweepInTurnOf(key, here);
             here.sweep();
             assertThat(bucket.keys("")).isEqualTo(needed);
         }
         assertArrives(kept);
+    }
+
+    @Test
+    void aRestoredDatabaseFindsItsOwnObjectsAndDeletesNoNewerOneUntilThatIsAccepted()
+            throws IOException, MachineException {
+        String url = postgres.newDatabase();
+        String older = disk(1);
+        try (Database original = open(url)) {
+            DiskStore disks = first.disks(original, bucket, GRACE, () -> now);
+            disks.save(PROJECT, older);
+            disks.sweep();
+        }
+        List<String> olderKeys = bucket.keys("");
+        String backup = postgres.copyOf(url);
+        String newer = disk(1);
+        try (Database original = open(url)) {
+            DiskStore disks = first.disks(original, bucket, GRACE, () -> now);
+            disks.save(PROJECT, newer);
+            disks.forget(older);
+            disks.sweep();
+            now = now.plus(GRACE).minusSeconds(1);
+            disks.sweep();
+            assertThat(first.machine().inspectDisk(older)).isEqualTo(DiskStatus.MISSING);
+        }
+        List<String> all = bucket.keys("");
+        List<String> newerKeys =
+                all.stream().filter(key -> !olderKeys.contains(key)).toList();
+        assertThat(newerKeys).hasSize(2);
+
+        try (Database restored = open(backup)) {
+            DiskStore disks = first.disks(restored, bucket, GRACE, () -> now);
+            disks.fetch(older).close();
+            assertThat(first.machine().inspectDisk(older)).isEqualTo(DiskStatus.IDLE);
+            newerKeys.forEach(key -> sweepInTurnOf(key, disks));
+            now = now.plus(GRACE);
+            disks.sweep();
+            assertThat(bucket.keys("")).isEqualTo(all);
+            assertThat(first.machine().inspectDisk(newer)).isEqualTo(DiskStatus.IDLE);
+            assertThat(restored.bucket().times().orElseThrow().isBucketAhead()).isTrue();
+
+            assertThat(restored.bucket().acceptRestore()).isTrue();
+            sweepInTurnOf(newerKeys.getFirst(), disks);
+            disks.sweep();
+            assertThat(bucket.keys("")).isEqualTo(all);
+            sweepInTurnOf(newerKeys.getLast(), disks);
+            now = now.plus(GRACE);
+            disks.sweep();
+            assertThat(bucket.keys("")).isEqualTo(olderKeys);
+        }
+        // The other tests' database is behind this bucket, and knows nothing in it.
+        for (String key : olderKeys) {
+            bucket.delete(key);
+        }
+        bucket.delete("database-time");
+    }
+
+    @Test
+    void aChunkThatTheBucketHasLostIsSentAgainByTheNextSaveThatHasIt() throws IOException, MachineException {
+        String id = savedDisk(2);
+        bucket.delete(bucket.keys("chunks/").getFirst());
+        String later = copy(id);
+        here.save(PROJECT, later);
+        assertArrives(later);
+        assertArrives(id);
+    }
+
+    @Test
+    void aDiskInUseIsSavedAgainAndAgainOnlyByItsWriter() throws IOException, MachineException {
+        String id = savedDisk(2);
+        here.beginWriting(id);
+        for (int round = 0; round < 2; round++) {
+            String stamp = first.machine().flushDisk(id);
+            here.saveInUse(PROJECT, id, id, false);
+            assertThat(first.machine().flushDisk(id)).isEqualTo(stamp);
+            assertArrives(id);
+            scribble(first, id, 0, 1);
+            assertThat(first.machine().flushDisk(id)).isNotEqualTo(stamp);
+        }
+        assertThatThrownBy(() -> there.saveInUse(PROJECT, id, id, false)).hasMessageContaining("taken over");
+        here.save(PROJECT, id);
+        assertThatThrownBy(() -> here.saveInUse(PROJECT, id, id, false)).hasMessageContaining("taken over");
+        assertArrives(id);
+    }
+
+    @Test
+    void aDiskThatANodeMadeButNeverSentGoesOnceItIsForgotten() throws IOException, MachineException {
+        String id = disk(1);
+        here.expect(id);
+        here.sweep();
+        assertThat(first.machine().inspectDisk(id)).isEqualTo(DiskStatus.IDLE);
+        there.forget(id);
+        first.disks(database, bucket, () -> now).sweep();
+        assertThat(first.machine().inspectDisk(id)).isEqualTo(DiskStatus.MISSING);
+    }
+
+    @Test
+    void aBaseImageLeavesTheBucketAMonthAfterItsLastUse() throws IOException, MachineException {
+        Image image = first.machine().prepareImage(null);
+        here.saveImage(image.id());
+        Base base = new Base("image", image.id(), "/", null);
+        database.snapshots()
+                .insert(new Snapshot(
+                        "snap_1", PROJECT, "box_1", "sbx_1", null, base, true, false, 0, null, now, now, now));
+        now = now.plus(Duration.ofDays(31));
+        here.sweep();
+        assertThat(there.renewImage(image.id())).isTrue();
+        database.snapshots().markDeleted("snap_1", now);
+        now = now.plus(Duration.ofDays(29));
+        here.sweep();
+        assertThat(here.isSaved(image.id())).isTrue();
+        now = now.plus(Duration.ofDays(2));
+        here.sweep();
+        assertThat(here.renewImage(image.id())).isFalse();
     }
 
     @Test
@@ -401,6 +517,19 @@ class SavedDisksTest {
         assertThat(Unprivileged.couldRead(key, data, List.of(shared))).isTrue();
         new Shell().run("chmod", "600", key).succeeded();
         assertThat(Unprivileged.couldRead(key, data, List.of(shared))).isFalse();
+    }
+
+    private static Database open(String url) throws IOException {
+        return Database.open(PostgresAddress.parse(url, Map.of()));
+    }
+
+    /** At the next time at which the part of the bucket with that key is listed. */
+    private static void sweepInTurnOf(String key, DiskStore disks) {
+        int shard = Integer.parseInt(key.split("/", -1)[1], 16);
+        do {
+            now = now.plus(TURN);
+        } while (now.getEpochSecond() / TURN.toSeconds() % 256 != shard);
+        disks.sweep();
     }
 
     private String newId() {

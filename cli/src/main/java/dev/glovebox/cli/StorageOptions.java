@@ -13,6 +13,7 @@ import dev.glovebox.sandboxes.StorageSettings;
 import dev.glovebox.store.Secret;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Base64;
 import java.util.HashMap;
 import java.util.List;
@@ -21,7 +22,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** The settings for drives and custom images. */
+/** The settings for drives, custom images and a fleet's saved disks. */
 final class StorageOptions {
     @Option(names = "--max-drive-size", paramLabel = "SIZE", description = "The largest drive. Default: 16T.")
     DataSize maxDriveSize = DataSize.parse("16T");
@@ -51,7 +52,23 @@ final class StorageOptions {
     @Nullable
     List<String> insecureRegistries;
 
+    @Option(
+            names = "--autosave-interval",
+            paramLabel = "DURATION",
+            description = "How often a node saves its running sandboxes' files. Default: 1m.")
+    Duration autosaveInterval = Duration.ofMinutes(1);
+
+    @Option(
+            names = "--deletion-grace",
+            paramLabel = "DURATION",
+            description =
+                    "How long a fleet's bucket keeps deleted files, for a database that is restored. Default: 1d.")
+    Duration deletionGrace = Duration.ofDays(1);
+
     StorageSettings settings() throws IOException {
+        if (autosaveInterval.toSeconds() < 1) {
+            throw new IllegalArgumentException("--autosave-interval must be at least 1s");
+        }
         if (maxDriveSize.bytes() > DataSize.parse("16T").bytes() || maxDriveSize.toMegabytes() < 1) {
             throw new IllegalArgumentException("--max-drive-size must be from 1M to 16T");
         }
@@ -73,7 +90,9 @@ final class StorageOptions {
                 registryAuth == null ? Map.of() : logins(registryAuth),
                 requireNonNullElse(insecureRegistries, List.<String>of()).stream()
                         .map(StorageOptions::host)
-                        .toList());
+                        .toList(),
+                autosaveInterval.toMillis(),
+                deletionGrace.toMillis());
     }
 
     private static Map<String, Secret> logins(Path file) throws IOException {

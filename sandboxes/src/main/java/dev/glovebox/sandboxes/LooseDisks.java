@@ -34,6 +34,7 @@ final class LooseDisks {
         table.add(id, node.name());
         boolean recorded = false;
         try {
+            node.disks().expect(id);
             T made = making.run();
             node.disks().save(disk.project(), id, disk.base());
             node.database().atomically(Lock.disk(id), () -> {

@@ -1,5 +1,8 @@
 package dev.glovebox.sandboxes;
 
+import static java.util.Objects.requireNonNullElse;
+
+import dev.glovebox.store.AutosaveTable.Autosave;
 import dev.glovebox.store.Database;
 import dev.glovebox.store.Lease;
 import dev.glovebox.store.Lock;
@@ -10,6 +13,8 @@ import dev.glovebox.store.Session;
 import dev.glovebox.store.Snapshot;
 import dev.glovebox.store.Status;
 import dev.glovebox.store.StopReason;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -21,8 +26,10 @@ final class LostNodes {
     private final Database database;
     private final Lease lease;
     private final Endings endings;
+    private final Snapshots snapshots;
 
-    LostNodes(Node node, Lease lease, Endings endings) {
+    LostNodes(Node node, Lease lease, Endings endings, Snapshots snapshots) {
+        this.snapshots = snapshots;
         this.node = node;
         this.database = node.database();
         this.lease = lease;
@@ -84,17 +91,41 @@ final class LostNodes {
         } else if (session.status() == Status.PENDING) {
             database.sessions().delete(session.id());
         } else {
-            endings.record(sandbox, session, StopReason.ERROR, notice(sandbox));
+            goBack(sandbox, session);
             node.disks().store().forget(Snapshot.idFor(session.id()));
         }
     }
 
-    static Notice notice(Sandbox sandbox) {
-        return new Notice(
-                Notice.Limit.NODE_LOST,
-                "the node that ran the sandbox was lost, and with it "
-                        + (sandbox.currentSnapshotId() == null
-                                ? "all its files, as it had no snapshot yet"
-                                : "what was written since the snapshot " + sandbox.currentSnapshotId()));
+    /** Ends a session that ran, and makes a snapshot of what {@link Autosaver} had saved of it. */
+    private void goBack(Sandbox sandbox, Session session) {
+        Instant started = requireNonNullElse(session.startedAt(), session.createdAt());
+        Autosave last = database.autosaves().take(session.id()).orElse(new Autosave(started, 0));
+        String autosaveId = Snapshot.autosaveIdFor(session.id());
+        boolean persistent = sandbox.settings().persistent();
+        boolean hasDrives = !database.drives().writtenBy(session.id()).isEmpty();
+        String files;
+        if (persistent && node.disks().store().isSaved(autosaveId)) {
+            snapshots.record(autosaveId, sandbox, session, last.bytes(), false, null);
+            files = "its files went back to %s, in the snapshot %s".formatted(seconds(last.savedAt()), autosaveId);
+        } else {
+            node.disks().store().forget(autosaveId);
+            files = sandbox.currentSnapshotId() == null
+                    ? "all its files went with it, as none had been saved"
+                    : "its files went back to %s, in the snapshot %s"
+                            .formatted(seconds(started), sandbox.currentSnapshotId());
+        }
+        String drives = hasDrives ? "; the drives that it wrote went back to " + seconds(last.savedAt()) : "";
+        endings.record(
+                sandbox,
+                session,
+                StopReason.ERROR,
+                new Notice(Notice.Limit.NODE_LOST, "the node that ran the sandbox was lost, and " + files + drives));
+        if (!sandbox.project().isAnnex() && (persistent || hasDrives || sandbox.currentSnapshotId() != null)) {
+            database.autosaves().addLoss(session.id());
+        }
+    }
+
+    private static Instant seconds(Instant time) {
+        return time.truncatedTo(ChronoUnit.SECONDS);
     }
 }

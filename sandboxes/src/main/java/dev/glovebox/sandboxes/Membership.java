@@ -25,6 +25,10 @@ final class Membership {
     private static final Duration SWEEP_PERIOD = Duration.ofMinutes(1);
     private static final int DISKS_AT_ONCE = 4;
 
+    private interface Noting {
+        void run() throws IOException;
+    }
+
     private final Node node;
     private final Lease lease;
     private final Journal journal;
@@ -41,6 +45,7 @@ final class Membership {
             Sessions sessions,
             Lifecycle lifecycle,
             Networks networks,
+            Snapshots snapshots,
             Pool pool)
             throws IOException {
         this.node = node;
@@ -49,7 +54,7 @@ final class Membership {
         this.sessions = sessions;
         this.lifecycle = lifecycle;
         this.pool = pool;
-        this.lostNodes = new LostNodes(node, lease, lifecycle.endings());
+        this.lostNodes = new LostNodes(node, lease, lifecycle.endings(), snapshots);
         try {
             if (lease.isFresh()) {
                 node.machine().clearGuests();
@@ -61,7 +66,8 @@ final class Membership {
         new Fence(node, sessions, networks).start();
     }
 
-    void start(Stores stores) throws IOException {
+    void start(Stores stores, Duration autosaveInterval) throws IOException {
+        node.disks().store().checkForRestore();
         for (LiveSession live : sessions.all()) {
             lifecycle.custody().resume(live.session().sandboxId());
         }
@@ -80,7 +86,9 @@ final class Membership {
         timers.every(LEFTOVERS_PERIOD, this::handOverRest);
         timers.every(
                 LEFTOVERS_PERIOD, () -> node.fleet().takeTurnAt("deletions", lifecycle.deletions()::finishAbandoned));
+        timers.every(LEFTOVERS_PERIOD, () -> note(lease::rememberExpiry));
         timers.every(SWEEP_PERIOD, node.disks().store()::sweep);
+        new Autosaver(node, sessions, autosaveInterval).start();
     }
 
     /** Waits until the blob store has all that this node's sessions left, and throws if one cannot be saved. */
@@ -89,8 +97,18 @@ final class Membership {
             lifecycle.endAll(Lifecycle.SHUT_DOWN);
             handOverRest();
         });
+        node.disks().store().checkForRestore();
         lease.close();
         Outages.outlast(() -> lostNodes.clearAway(node.name()));
+        note(lease::forget);
+    }
+
+    private static void note(Noting noting) {
+        try {
+            noting.run();
+        } catch (IOException e) {
+            LOG.warn("cannot note this node's lease in its data directory: {}", e.getMessage());
+        }
     }
 
     /** Spares make way for callers, so they count as room. */

@@ -63,7 +63,15 @@ final class Parts {
         Consumer<Path> onChange = lease == null ? _ -> {} : journal::touch;
         DiskStore store = lease == null
                 ? new LocalDisks()
-                : new ChunkedDisks(lease.node(), machine, database, stores.rawBlobs(), key, directory, clock);
+                : new ChunkedDisks(
+                        lease.node(),
+                        machine,
+                        database,
+                        stores.rawBlobs(),
+                        key,
+                        directory,
+                        Duration.ofMillis(storage.deletionGraceMillis()),
+                        clock);
         Fleet fleet = new Fleet(database, lease);
         this.node = new Node(
                 fleet,
@@ -104,14 +112,15 @@ final class Parts {
         this.pauses = new Pauses(node, networks, boot, meter);
         this.lifecycle = new Lifecycle(node, sessions, snapshots, boot, pauses, meter, quotas, drives, custody);
         this.changes = new SandboxChanges(node, lifecycle, sessions, policies, snapshots, images, drives, pool, quotas);
-        this.membership =
-                lease == null ? null : new Membership(node, lease, journal, sessions, lifecycle, networks, pool);
+        this.membership = lease == null
+                ? null
+                : new Membership(node, lease, journal, sessions, lifecycle, networks, snapshots, pool);
         spares.recover();
         disks.recover();
         new Recovery(node, lifecycle, networks, sessions, snapshots).run();
         machine.onHostFull(() -> lifecycle.deletions().await() || store.giveWay() || pool.giveWay());
         if (membership != null) {
-            membership.start(stores);
+            membership.start(stores, Duration.ofMillis(storage.autosaveMillis()));
         }
         meter.start();
         dozes.start();

@@ -2,8 +2,6 @@ package dev.glovebox.sandboxes;
 
 import static java.util.Objects.requireNonNullElse;
 
-import java.util.function.LongConsumer;
-import java.util.ArrayList;
 import dev.glovebox.gateway.Errand;
 import dev.glovebox.gateway.Gateway;
 import dev.glovebox.gateway.policy.NetworkPolicy;
@@ -29,10 +27,12 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.InstantSource;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.LongConsumer;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -198,7 +198,7 @@ public final class Sandboxes {
     /** As it is once any stop that has begun has saved its files. */
     public View settled(Project project, String name) {
         try (var _ = lifecycle.lock(project, name)) {
-            return get(project, name);
+            return reportLoss(get(project, name));
         }
     }
 
@@ -221,7 +221,11 @@ public final class Sandboxes {
 
     /** @param hold is told how much memory the page takes, and may refuse that */
     public Page<View> list(
-            Project project, SandboxTable.Filter filter, SandboxTable.Order order, Page.Request request, LongConsumer hold) {
+            Project project,
+            SandboxTable.Filter filter,
+            SandboxTable.Order order,
+            Page.Request request,
+            LongConsumer hold) {
         Page<Sandbox> page = database.sandboxes().list(project, filter, order, request);
         hold.accept(page.items().stream().mapToLong(Sandbox::heapBytes).sum());
         return new Page<>(
@@ -248,7 +252,8 @@ public final class Sandboxes {
         for (Session session : page.items()) {
             if (bytes >= Page.MAX_BYTES) {
                 Session last = views.getLast().session();
-                return new Page<>(views, new Page.Position(Long.toString(last.createdAt().toEpochMilli()), last.id()));
+                return new Page<>(
+                        views, new Page.Position(Long.toString(last.createdAt().toEpochMilli()), last.id()));
             }
             View view = withSandbox(session).orElse(null);
             if (view != null) {
@@ -281,6 +286,7 @@ public final class Sandboxes {
                 return new Resumed(view, false);
             }
             beforeBoot.run();
+            reportLoss(view);
             if (database.sandboxes().isBeingDeleted(view.sandbox().id())) {
                 // What it wrote would be lost when the deletion is finished.
                 throw new ApiException(
@@ -300,7 +306,7 @@ public final class Sandboxes {
             lifecycle.boot(view.sandbox(), Origin.of(parts.snapshots.use(project, snapshotId)), null);
             Notice last = view.session().notice();
             if (last != null && last.limit() == Notice.Limit.NODE_LOST) {
-                // Clients resume by themselves, and their users may never see the session that was lost.
+                // Only one caller got the error, and others may never see the session that was lost.
                 database.sessions()
                         .setNotice(
                                 get(project, name).session().id(),
@@ -389,7 +395,7 @@ public final class Sandboxes {
 
     public View stop(View view) {
         lifecycle.stop(view.session().id(), StopReason.REQUESTED, null);
-        return session(view.sandbox().project(), view.session().id());
+        return reportLoss(session(view.sandbox().project(), view.session().id()));
     }
 
     /**
@@ -525,6 +531,21 @@ public final class Sandboxes {
                 .live(session.id())
                 .filter(_ -> session.status() == Status.RUNNING)
                 .orElseThrow(LiveSession::stoppingError);
+    }
+
+    /**
+     * The first caller to rely on the files of a session that was lost gets an error. It is no 410, after which clients
+     * would resume and repeat their call on the older files without a word.
+     */
+    private View reportLoss(View view) {
+        Session session = view.session();
+        if (session.status() == Status.FAILED && database.autosaves().takeLoss(session.id())) {
+            throw new ApiException(
+                    ErrorCode.CONFLICT,
+                    "sandbox '%s' has stopped%s. This call did nothing, and the next goes on from there"
+                            .formatted(view.sandbox().name(), because(session)));
+        }
+        return view;
     }
 
     private static String because(Session session) {

@@ -26,6 +26,15 @@ record SavedDisks(DiskStore store, Fleet fleet) {
         }
     }
 
+    /** For a disk that is about to be made and saved. */
+    void expect(String diskId) {
+        try {
+            store.expect(diskId);
+        } catch (IOException e) {
+            throw new StoreUnavailableException("cannot save the files yet: " + e.getMessage(), e);
+        }
+    }
+
     /** @param diskId null for none */
     DiskStore.Hold fetch(@Nullable String diskId) throws MachineException {
         try {
@@ -54,8 +63,8 @@ record SavedDisks(DiskStore store, Fleet fleet) {
     }
 
     /** Nodes that start together would each send the whole of it. */
-    private void saveImage(String imageId) throws IOException, MachineException {
-        if (!fleet.isAlone() && !store.isSaved(imageId)) {
+    void saveImage(String imageId) throws IOException, MachineException {
+        if (!fleet.isAlone() && !store.renewImage(imageId)) {
             try (var _ = fleet.claim("image " + imageId)) {
                 store.saveImage(imageId);
             }

@@ -95,7 +95,7 @@ final class Metrics {
             Runtime runtime = Runtime.getRuntime();
             all.add(requests.collect());
             all.addAll(describe(pool.figures()));
-            all.addAll(fleet.isAlone() ? List.of() : describe(fleet.offer()));
+            all.addAll(fleet.isAlone() ? List.of() : describe(fleet));
             all.add(gauge(
                     "heap_bytes",
                     "The server's heap.",
@@ -133,8 +133,13 @@ final class Metrics {
                                 figures.missing())));
     }
 
-    private static List<MetricSnapshot> describe(NodeTable.Offer offer) {
+    private static List<MetricSnapshot> describe(Fleet fleet) {
+        NodeTable.Offer offer = fleet.offer();
         return List.of(
+                gauge(
+                        "database_restored",
+                        "1 while the bucket is ahead of the database, and nothing in it is deleted.",
+                        Map.of(Labels.EMPTY, fleet.restoredDatabase().isPresent() ? 1 : 0)),
                 gauge("node_sandboxes", "Sessions on this node.", Map.of(Labels.EMPTY, offer.guests())),
                 gauge("node_room", "About how many more this node would admit.", Map.of(Labels.EMPTY, offer.room())),
                 gauge(

@@ -92,6 +92,14 @@ public final class Database implements AutoCloseable {
         return new ChunkTable(this);
     }
 
+    public BucketTable bucket() {
+        return new BucketTable(this);
+    }
+
+    public AutosaveTable autosaves() {
+        return new AutosaveTable(this);
+    }
+
     public SpareTable spares() {
         return new SpareTable(this);
     }

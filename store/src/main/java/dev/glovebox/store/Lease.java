@@ -28,9 +28,13 @@ import org.postgresql.ds.PGSimpleDataSource;
  *
  * <p>Every other connection of the node bears the lease's epoch, and opens only while that is not lost. Whoever gives a
  * node up ends them all, which fences each statement without a check in any.
+ *
+ * <p>A node whose row is more than a term older than its last renewal is on a restored database, which knows other
+ * sessions than it has. It counts as lost.
  */
 public final class Lease implements AutoCloseable {
     private static final String FILE = "node.id";
+    private static final String EXPIRY_FILE = "node.expiry";
     private static final int RENEWALS_PER_TERM = 10;
     private static final String EXPIRY = "(extract(epoch FROM clock_timestamp()) * 1000)::BIGINT + ?";
 
@@ -48,6 +52,9 @@ public final class Lease implements AutoCloseable {
     private volatile Map<String, Sighting> sightings = Map.of();
     private volatile long renewedNanos = System.nanoTime();
     private volatile long watchedNanos = renewedNanos;
+    /** By the database's clock; 0 before the first renewal. */
+    private volatile long expiresAt;
+
     private volatile boolean closed;
     private volatile Runnable onLapse = () -> {};
 
@@ -98,6 +105,16 @@ public final class Lease implements AutoCloseable {
     /** Lets the next server on the data directory go on as this node. For when no such guest is left. */
     public void remember() throws IOException {
         Notes.write(file, node);
+    }
+
+    /** Lets the next server on the data directory tell a database that is older than this moment. */
+    public void rememberExpiry() throws IOException {
+        Notes.write(file.resolveSibling(EXPIRY_FILE), Long.toString(expiresAt));
+    }
+
+    /** For a node that has left, and whose name only a restored database could still know. */
+    public void forget() throws IOException {
+        Files.deleteIfExists(file);
     }
 
     public Duration period() {
@@ -152,7 +169,11 @@ public final class Lease implements AutoCloseable {
     /** Takes the place of the last server on this data directory, unless that has been given up. */
     private boolean resume(Connection connection, String id) throws SQLException, IOException {
         NodeTable.Member last = find(connection, id).orElse(null);
-        if (last == null) {
+        Path noted = file.resolveSibling(EXPIRY_FILE);
+        if (last == null
+                || (Files.exists(noted)
+                        && last.expiresAt()
+                                < Long.parseLong(Files.readString(noted).strip()) - term.toMillis())) {
             return false;
         }
         if (PostgresConnections.anyOf(connection, last.epoch())) {
@@ -208,17 +229,19 @@ public final class Lease implements AutoCloseable {
         if (update(
                         connection,
                         "UPDATE nodes SET expires_at = " + EXPIRY
-                                + ", address = ?, guests = ?, room = ?, draining = ? WHERE epoch = ? AND NOT lost",
+                                + ", address = ?, guests = ?, room = ?, draining = ? WHERE epoch = ? AND NOT lost AND expires_at >= ?",
                         term.toMillis(),
                         now.address(),
                         now.guests(),
                         now.room(),
                         now.draining(),
-                        epoch)
+                        epoch,
+                        expiresAt - term.toMillis())
                 == 1) {
             renewedNanos = sent;
             watch(connection);
         } else if (!closed) {
+            update(connection, "UPDATE nodes SET lost = TRUE WHERE epoch = ?", epoch);
             closed = true;
             onEvicted.run();
         }
@@ -234,6 +257,7 @@ public final class Lease implements AutoCloseable {
             return unbroken && last != null && last.member().equals(member) ? last : new Sighting(member, answered);
         }));
         watchedNanos = asked;
+        members.stream().filter(member -> member.epoch() == epoch).forEach(own -> expiresAt = own.expiresAt());
     }
 
     private void pause() {

@@ -19,6 +19,7 @@ public record Lock(Kind kind, String name) implements Comparable<Lock> {
         DISK,
         FORGOTTEN_DISKS,
         CHUNKS,
+        TRASH,
         STORAGE_METER,
         LEDGER,
         INSTALLATION
@@ -26,6 +27,7 @@ public record Lock(Kind kind, String name) implements Comparable<Lock> {
 
     static final Lock NETWORKS = new Lock(Kind.NETWORKS, "");
     static final Lock FORGOTTEN_DISKS = new Lock(Kind.FORGOTTEN_DISKS, "");
+    static final Lock TRASH = new Lock(Kind.TRASH, "");
     static final Lock STORAGE_METER = new Lock(Kind.STORAGE_METER, "");
     static final Lock INSTALLATION = new Lock(Kind.INSTALLATION, "");
 

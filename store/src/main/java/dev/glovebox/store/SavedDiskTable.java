@@ -63,7 +63,7 @@ public final class SavedDiskTable {
     public void add(String diskId) {
         database.execute("""
                 INSERT INTO saved_disks (id, version, writer) VALUES (?, '', '') ON CONFLICT (id) DO UPDATE SET
-                version = '', writer = '', forgotten = FALSE WHERE saved_disks.forgotten""", diskId);
+                version = '', writer = '', needed_at = NULL, forgotten = FALSE WHERE saved_disks.forgotten""", diskId);
     }
 
     public void begin(Attempt attempt, Instant expiry) {
@@ -81,6 +81,15 @@ public final class SavedDiskTable {
      * @param expiry of the version that it replaces
      */
     public boolean commit(Attempt attempt, Instant expiry) {
+        return commit(attempt, expiry, "");
+    }
+
+    /** The same, for a disk whose writer goes on writing. */
+    public boolean commitInUse(Attempt attempt, Instant expiry) {
+        return commit(attempt, expiry, attempt.writer());
+    }
+
+    private boolean commit(Attempt attempt, Instant expiry, String nextWriter) {
         return database.inTransaction(Lock.disk(attempt.diskId()), () -> {
             // The first statement only locks the row, so that a refusal has nothing to undo.
             boolean allowed = database.execute(
@@ -95,8 +104,9 @@ public final class SavedDiskTable {
                             == 1;
             if (allowed) {
                 database.execute(
-                        "UPDATE saved_disks SET version = ?, writer = '' WHERE id = ?",
+                        "UPDATE saved_disks SET version = ?, writer = ? WHERE id = ?",
                         attempt.version(),
+                        nextWriter,
                         attempt.diskId());
                 database.execute(
                         "UPDATE disk_versions SET expires_at = ? WHERE disk_id = ? AND id <> ? AND expires_at IS NULL",
@@ -111,6 +121,24 @@ public final class SavedDiskTable {
     /** It takes no {@link Lock}, and so can be part of any transaction. */
     public void forget(String diskId) {
         database.execute("UPDATE saved_disks SET forgotten = TRUE WHERE id = ?", diskId);
+    }
+
+    /** Returns whether the base image is saved. If so, {@link #forgetUnusedImages} counts it as used now. */
+    public boolean renewImage(String imageId, Instant now) {
+        return database.execute(
+                        "UPDATE saved_disks SET needed_at = ? WHERE id = ? AND version <> '' AND NOT forgotten",
+                        now.toEpochMilli(),
+                        imageId)
+                == 1;
+    }
+
+    /** Those that were last renewed before that time, and lie beneath no sandbox, snapshot or custom image. */
+    public void forgetUnusedImages(Instant time) {
+        database.execute("""
+                UPDATE saved_disks SET forgotten = TRUE WHERE needed_at < ? AND NOT forgotten
+                AND NOT EXISTS (SELECT 1 FROM sandboxes WHERE image_id = saved_disks.id)
+                AND NOT EXISTS (SELECT 1 FROM images WHERE base LIKE '%' || saved_disks.id || '%')
+                AND NOT EXISTS (SELECT 1 FROM snapshots WHERE NOT deleted AND base LIKE '%' || saved_disks.id || '%')""", time.toEpochMilli());
     }
 
     /** Lets the versions of some forgotten disks expire, and returns whether there may be more. */

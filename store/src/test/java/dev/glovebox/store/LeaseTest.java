@@ -97,6 +97,25 @@ class LeaseTest {
     }
 
     @Test
+    void aNodeWhoseRowIsFromABackupCountsAsLostWhetherItRunsOrStarts() throws IOException {
+        CompletableFuture<Boolean> evicted = new CompletableFuture<>();
+        Lease stopped = new Lease(address, second, TERM, false, () -> {});
+        stopped.remember();
+        stopped.rememberExpiry();
+        stopped.close();
+        try (Lease running = new Lease(address, first, TERM, false, () -> evicted.complete(true))) {
+            until(() -> {
+                database.execute("UPDATE nodes SET expires_at = 1");
+                return evicted.isDone();
+            });
+            assertThat(memberOf(running).lost()).isTrue();
+        }
+        try (Lease next = new Lease(address, second, TERM, false, () -> {})) {
+            assertThat(next.isFresh()).isTrue();
+        }
+    }
+
+    @Test
     void aClaimExcludesOtherNodesAndALateReleaseUndoesNothing() {
         ClaimTable claims = database.claims();
         assertThat(List.of(claims.take("name", "a", "1"), claims.take("name", "b", "2"), claims.take("name", "a", "3")))

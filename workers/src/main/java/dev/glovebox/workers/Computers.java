@@ -62,7 +62,10 @@ public final class Computers {
     public void locate(Project project, String name, List<String> passed) {
         sandboxes.requireHere(project, name);
         Optional<Sandbox> known = platform.database().sandboxes().find(project, name);
-        if (known.filter(sandbox -> sandbox.status() == Status.RUNNING || wasLostWhole(sandbox))
+        if (known.filter(sandbox -> sandbox.status() == Status.RUNNING
+                        || wasLostWhole(sandbox)
+                        // The error comes only once, so it must reach the call.
+                        || platform.database().autosaves().hasLoss(sandbox.sessionId()))
                 .isPresent()) {
             return;
         }

@@ -16,7 +16,10 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
 import java.time.InstantSource;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -34,6 +37,8 @@ import org.slf4j.LoggerFactory;
 public final class ChunkedDisks implements DiskStore {
     private static final Logger LOG = LoggerFactory.getLogger(ChunkedDisks.class);
     private static final int ID_BYTES = 16;
+    /** Far shorter than {@link Garbage} keeps an image that nothing refers to. */
+    private static final Duration IMAGE_RENEWAL = Duration.ofHours(1);
 
     private interface Chore {
         void run() throws IOException, MachineException;
@@ -46,9 +51,14 @@ public final class ChunkedDisks implements DiskStore {
     private final Downloads downloads;
     private final Evictions evictions;
     private final Garbage garbage;
-    private final Set<String> savedImages = ConcurrentHashMap.newKeySet();
+    private final RestoreGuard guard;
+    private final InstantSource clock;
+    private final Map<String, Instant> renewedImages = new ConcurrentHashMap<>();
 
-    /** @throws UncheckedIOException if the server's directory cannot be used */
+    /**
+     * @param grace for which an object stays in the bucket after its last use
+     * @throws UncheckedIOException if the server's directory cannot be used
+     */
     public ChunkedDisks(
             String node,
             Machine machine,
@@ -56,6 +66,7 @@ public final class ChunkedDisks implements DiskStore {
             BlobStore blobs,
             MasterKey key,
             Path serverDirectory,
+            Duration grace,
             InstantSource clock) {
         try {
             this.copies = new Copies(serverDirectory.resolve("disks"), clock);
@@ -68,7 +79,9 @@ public final class ChunkedDisks implements DiskStore {
         this.uploads = new Uploads(database, blobs, key, transfers, clock);
         this.downloads = new Downloads(machine, blobs, key, transfers);
         this.evictions = new Evictions(node, machine, table, copies);
-        this.garbage = new Garbage(database, blobs, transfers, clock);
+        this.garbage = new Garbage(database, blobs, transfers, grace, clock);
+        this.guard = new RestoreGuard(database.bucket(), blobs, clock);
+        this.clock = clock;
     }
 
     @Override
@@ -94,6 +107,32 @@ public final class ChunkedDisks implements DiskStore {
                 }
             }
             keep(copy, version);
+        }
+    }
+
+    @Override
+    public void saveInUse(Project project, String diskId, String savedId, boolean verify)
+            throws IOException, MachineException {
+        try (Copies.Copy copy = copies.open(savedId);
+                Hold _ = copy.lock()) {
+            Note note = copy.note();
+            Head head = table.find(savedId)
+                    .filter(found -> note == null ? found.writer().isEmpty() : !note.saved() && note.isOfUse(found))
+                    .orElseThrow(ChunkedDisks::overtaken);
+            Attempt attempt = attempt(head, Scope.of(project), note == null ? "" : note.writer());
+            if (!uploads.sendInUse(attempt, () -> machine.exportDiskInUse(diskId, savedId), verify)) {
+                throw overtaken();
+            }
+        }
+    }
+
+    @Override
+    public void expect(String diskId) throws IOException {
+        try (Copies.Copy copy = copies.open(diskId);
+                Hold _ = copy.lock()) {
+            if (copy.note() == null && !findOrAdd(diskId).isSaved()) {
+                copy.note(new Note(false, "", ""));
+            }
         }
     }
 
@@ -130,20 +169,33 @@ public final class ChunkedDisks implements DiskStore {
     }
 
     @Override
-    public void saveImage(String imageId) throws IOException, MachineException {
-        if (savedImages.contains(imageId)) {
-            return;
+    public boolean renewImage(String imageId) {
+        Instant now = clock.instant();
+        if (renewedImages
+                .getOrDefault(imageId, Instant.EPOCH)
+                .plus(IMAGE_RENEWAL)
+                .isAfter(now)) {
+            return true;
         }
+        boolean saved = table.renewImage(imageId, now);
+        if (saved) {
+            renewedImages.put(imageId, now);
+        }
+        return saved;
+    }
+
+    @Override
+    public void saveImage(String imageId) throws IOException, MachineException {
         try (Copies.Copy turn = copies.open(imageId);
                 Hold _ = turn.lock()) {
             Head head = findOrAdd(imageId);
-            // If it is refused, another node was quicker.
-            if (!head.isSaved()
-                    && !uploads.send(attempt(head, Scope.BASE_IMAGES, ""), () -> machine.exportImage(imageId))
-                    && !isSaved(imageId)) {
+            if (!head.isSaved()) {
+                // If it is refused, another node may have been quicker.
+                var _ = uploads.send(attempt(head, Scope.BASE_IMAGES, ""), () -> machine.exportImage(imageId));
+            }
+            if (!renewImage(imageId)) {
                 throw new IOException("saving its base image took too long");
             }
-            savedImages.add(imageId);
         }
     }
 
@@ -173,9 +225,18 @@ public final class ChunkedDisks implements DiskStore {
 
     @Override
     public void sweep() {
-        tryTo("delete stale copies of disks", evictions::dropStale);
+        tryTo("compare the bucket with the database", () -> {
+            if (guard.check()) {
+                tryTo("delete stale copies of disks", evictions::dropStale);
+                tryTo("delete unused chunks", garbage::collect);
+            }
+        });
         tryTo("evict copies of disks", evictions::keepRoom);
-        tryTo("delete unused chunks", garbage::collect);
+    }
+
+    @Override
+    public void checkForRestore() {
+        tryTo("compare the bucket with the database", guard::check);
     }
 
     @Override

@@ -19,6 +19,18 @@ public interface DiskStore {
     /** Returns once the disk, as this node has it now, would outlive the node. It replaces any earlier version. */
     void save(Project project, String diskId) throws IOException, MachineException;
 
+    /**
+     * Saves a disk that a guest is writing, as it is now, and leaves it to that writer. The database must know the id.
+     *
+     * @param savedId its own, or another that this node has no disk of
+     * @param verify whether to ask the bucket for each chunk that it should have already
+     */
+    void saveInUse(Project project, String diskId, String savedId, boolean verify) throws IOException, MachineException;
+
+    /** For a disk that is about to be made and saved, so that a crash leaves no copy that the sweep does not know of. */
+    void expect(String diskId) throws IOException;
+
+    /** Only the database is asked, and this may be part of a transaction. */
     boolean isSaved(String diskId);
 
     /**
@@ -33,6 +45,9 @@ public interface DiskStore {
     /** Only the database is changed, and this may be part of a transaction. Chunks and copies go later. */
     void forget(String diskId);
 
+    /** Returns whether the build is saved, and then it stays so for weeks even if nothing refers to it. */
+    boolean renewImage(String imageId);
+
     /** Returns once the build would outlive this node. */
     void saveImage(String imageId) throws IOException, MachineException;
 
@@ -45,7 +60,13 @@ public interface DiskStore {
     /** For a node that has left, or was lost. */
     void forgetNode(String node);
 
-    /** Deletes the chunks that nothing refers to, and this node's stale copies. Every node calls it every minute. */
+    /** Compares the bucket's age with the database's, and warns of a restored database. Every sweep does so too. */
+    void checkForRestore();
+
+    /**
+     * Deletes the chunks that nothing has referred to for the grace period, and this node's stale copies, unless the
+     * bucket is ahead of the database. Every node calls it every minute.
+     */
     void sweep();
 
     /** Deletes a copy that can be fetched again, and returns whether there was one. */

@@ -9,6 +9,20 @@ public final class LocalDisks implements DiskStore {
     public void save(Project project, String diskId) {}
 
     @Override
+    public void saveInUse(Project project, String diskId, String savedId, boolean verify) {}
+
+    @Override
+    public void expect(String diskId) {}
+
+    @Override
+    public boolean renewImage(String imageId) {
+        return false;
+    }
+
+    @Override
+    public void checkForRestore() {}
+
+    @Override
     public boolean isSaved(String diskId) {
         return false;
     }

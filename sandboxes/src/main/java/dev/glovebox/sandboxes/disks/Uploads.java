@@ -52,6 +52,17 @@ final class Uploads {
 
     /** Returns whether it is the saved version now. */
     boolean send(Attempt attempt, Source source) throws IOException, MachineException {
+        sendPages(attempt, source, true);
+        return database.savedDisks().commit(attempt, clock.instant().plus(GRACE));
+    }
+
+    /** The same, for a disk whose writer goes on writing. */
+    boolean sendInUse(Attempt attempt, Source source, boolean verify) throws IOException, MachineException {
+        sendPages(attempt, source, verify);
+        return database.savedDisks().commitInUse(attempt, clock.instant().plus(GRACE));
+    }
+
+    private void sendPages(Attempt attempt, Source source, boolean verify) throws IOException, MachineException {
         Scope scope = new Scope(blobs, key, attempt.scope());
         turns.acquireUninterruptibly();
         try (Machine.Export export = source.export()) {
@@ -63,7 +74,7 @@ final class Uploads {
                 for (; next >= 0 && indexes.size() < ManifestPage.MAX_ENTRIES; next = file.next(next + 1)) {
                     indexes.add(next);
                 }
-                List<ManifestPage.Entry> entries = sendChunks(attempt, page, scope, file, indexes);
+                List<ManifestPage.Entry> entries = sendChunks(attempt, page, scope, file, indexes, verify);
                 scope.put(
                         ObjectKeys.page(attempt.version(), page),
                         new ManifestPage(export.attestation(), entries, next < 0).encode());
@@ -71,11 +82,11 @@ final class Uploads {
         } finally {
             turns.release();
         }
-        return database.savedDisks().commit(attempt, clock.instant().plus(GRACE));
     }
 
     private List<ManifestPage.Entry> sendChunks(
-            Attempt attempt, long page, Scope scope, SparseFile file, List<Long> indexes) throws IOException {
+            Attempt attempt, long page, Scope scope, SparseFile file, List<Long> indexes, boolean verify)
+            throws IOException {
         List<Piece> pieces = transfers.map(indexes, index -> {
             byte[] chunk = file.read(index);
             return new Piece(index, chunk.length, scope.name(chunk));
@@ -93,26 +104,34 @@ final class Uploads {
         }
         // The first page is recorded with the version.
         if (page > 0 || !separate.isEmpty()) {
-            Map<String, String> generations = store(attempt, page, scope, file, separate);
+            Map<String, String> generations = store(attempt, page, scope, file, separate, verify);
             separate.forEach(piece -> entries.add(new ManifestPage.Stored(
                     piece.index(), piece.name(), requireNonNull(generations.get(piece.name())))));
         }
         return entries;
     }
 
-    /** Sends those that the bucket lacks, and returns the generation of each name. */
-    private Map<String, String> store(Attempt attempt, long page, Scope scope, SparseFile file, List<Piece> pieces)
+    /**
+     * Sends those that the bucket lacks, and returns the generation of each name. A chunk that it has lost, or that only a
+     * restored database remembers, is sent under its old generation, which mends the other versions that need it.
+     */
+    private Map<String, String> store(
+            Attempt attempt, long page, Scope scope, SparseFile file, List<Piece> pieces, boolean verify)
             throws IOException {
         Map<String, Long> places = new HashMap<>();
         pieces.forEach(piece -> places.put(piece.name(), piece.index()));
         List<ChunkTable.Chunk> chunks = database.chunks()
                 .claim(attempt, page, places.keySet(), clock.instant().plus(PATIENCE))
                 .orElseThrow(() -> new IOException("saving it took too long"));
-        List<String> sent =
-                transfers.map(chunks.stream().filter(chunk -> !chunk.stored()).toList(), chunk -> {
-                    scope.put(ObjectKeys.chunk(chunk), file.read(requireNonNull(places.get(chunk.name()))));
-                    return chunk.name();
-                });
+        transfers.forEach(chunks, chunk -> {
+            if (!chunk.stored() || (verify && !blobs.exists(ObjectKeys.chunk(chunk)))) {
+                scope.put(ObjectKeys.chunk(chunk), file.read(requireNonNull(places.get(chunk.name()))));
+            }
+        });
+        List<String> sent = chunks.stream()
+                .filter(chunk -> !chunk.stored())
+                .map(ChunkTable.Chunk::name)
+                .toList();
         if (!sent.isEmpty()) {
             database.chunks().markStored(attempt.version(), sent);
         }

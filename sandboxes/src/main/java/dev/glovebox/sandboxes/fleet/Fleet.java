@@ -2,6 +2,7 @@ package dev.glovebox.sandboxes.fleet;
 
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
+import dev.glovebox.store.BucketTable;
 import dev.glovebox.store.Database;
 import dev.glovebox.store.Ids;
 import dev.glovebox.store.Lease;
@@ -128,6 +129,16 @@ public final class Fleet {
                 work.run();
             }
         });
+    }
+
+    /** Present while the database is older than the bucket, so that nothing there is deleted. */
+    public Optional<BucketTable.Times> restoredDatabase() {
+        return database.bucket().times().filter(BucketTable.Times::isBucketAhead);
+    }
+
+    /** Lets deletion go on, and returns whether it had stopped. */
+    public boolean acceptRestore() {
+        return database.bucket().acceptRestore();
     }
 
     public synchronized NodeTable.Offer offer() {
