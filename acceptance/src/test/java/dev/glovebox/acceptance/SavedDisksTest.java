@@ -397,6 +397,7 @@ class SavedDisksTest {
             bucket.delete(key);
         }
         bucket.delete("database-time");
+        here = first.disks(database, bucket, () -> now);
     }
 
     @Test
