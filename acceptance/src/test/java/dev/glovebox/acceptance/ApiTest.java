@@ -17,6 +17,7 @@ import java.util.Set;
 import java.util.stream.Gatherers;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.jdbi.v3.core.Jdbi;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -55,6 +56,51 @@ class ApiTest {
                 .isEqualTo("32G");
         assertThat(api.get("/api" + box.sandboxPath()).ok())
                 .isEqualTo(api.get(box.sandboxPath()).ok());
+    }
+
+    @Test
+    void versionOneListsEachOfThoseThatShareAMillisecondOnce() {
+        Api own = api.as(SERVER.createToken("acme", "ties"));
+        Box box = own.create();
+        for (int i = 0; i < 5; i++) {
+            box.stop();
+            box = box.resume();
+        }
+        box.stop();
+        for (String table : List.of("sessions", "snapshots")) {
+            List<String> ids = Jdbi.create("jdbc:sqlite:" + SERVER.data().resolve("server/glovebox.db"))
+                    .withHandle(handle -> {
+                        List<String> all = handle.select(
+                                        "SELECT id FROM " + table + " WHERE project = 'ties' ORDER BY id DESC")
+                                .mapTo(String.class)
+                                .list();
+                        List<Integer> times = List.of(9, 8, 8, 8, 7, 7);
+                        IntStream.range(0, all.size())
+                                .forEach(i -> handle.execute(
+                                        "UPDATE " + table + " SET created_at = ? WHERE id = ?",
+                                        times.get(i),
+                                        all.get(i)));
+                        return all;
+                    });
+            for (int limit = 1; limit <= ids.size(); limit++) {
+                assertThat(idsInVersionOne(own, table, "limit=" + limit)).isEqualTo(ids);
+                assertThat(idsInVersionOne(own, table, "since=8&limit=" + limit))
+                        .isEqualTo(ids.subList(0, 4));
+            }
+        }
+        own.delete(box.sandboxPath() + "?deleteOrphanSnapshots=true").ok();
+    }
+
+    private static List<String> idsInVersionOne(Api caller, String table, String query) {
+        String key = table.equals("sessions") ? "sandboxes" : table;
+        String path = "/v1/sandboxes" + (table.equals("sessions") ? "?" : "/snapshots?") + query;
+        List<String> ids = new ArrayList<>();
+        for (String until = ""; !until.endsWith("null"); ) {
+            JsonNode page = caller.get(path + until).ok();
+            page.path(key).forEach(item -> ids.add(item.path("id").asText()));
+            until = "&until=" + page.at("/pagination/next");
+        }
+        return ids;
     }
 
     @Test

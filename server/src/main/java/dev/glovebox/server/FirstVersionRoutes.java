@@ -11,6 +11,7 @@ import dev.glovebox.store.Storage;
 import io.javalin.http.HandlerType;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -81,26 +82,44 @@ final class FirstVersionRoutes {
     private static <T> void list(
             Call call, String key, Function<Page.Request, Page<T>> source, Function<T, JsonNode> shape) {
         long since = time(call, "since").orElse(0L);
-        Page<T> page = source.apply(new Page.Request(
-                Paging.request(call).limit(),
-                true,
-                time(call, "until")
-                        .map(until -> new Page.Position(until.toString(), ""))
-                        .orElse(null)));
-        List<JsonNode> items = page.items().stream()
-                .map(shape)
-                .filter(item -> item.path("createdAt").asLong() >= since)
-                .toList();
+        int limit = Paging.request(call).limit();
+        Page.Position after = time(call, "until")
+                .map(until -> new Page.Position(until.toString(), ""))
+                .orElse(null);
+        List<JsonNode> found = new ArrayList<>();
+        do {
+            Page<T> page = source.apply(new Page.Request(limit + 1, true, after));
+            page.items().stream()
+                    .map(shape)
+                    .filter(item -> createdAt(item) >= since)
+                    .forEach(found::add);
+            after = page.next();
+        } while (after != null && Long.parseLong(after.value()) >= since && pageSize(found, limit) == found.size());
+
+        List<JsonNode> items = found.subList(0, pageSize(found, limit));
         ObjectNode json = WorkerWire.list(key, items.stream());
         json.putObject("pagination")
                 .put("count", items.size())
-                .<ObjectNode>set(
-                        "next",
-                        page.next() == null || items.size() < page.items().size()
-                                ? null
-                                : items.getLast().get("createdAt"))
-                .set("prev", items.isEmpty() ? null : items.getFirst().get("createdAt"));
+                .put("next", items.size() == found.size() ? null : createdAt(items.getLast()))
+                .put("prev", items.isEmpty() ? null : createdAt(items.getFirst()));
         call.reply(json);
+    }
+
+    /**
+     * A time is the only cursor, so a page must not end within a millisecond. It ends before one that does not fit, or
+     * has more than the limit if that is its first.
+     */
+    private static int pageSize(List<JsonNode> found, int limit) {
+        if (found.size() <= limit) {
+            return found.size();
+        }
+        long excluded = createdAt(found.get(limit));
+        long oldest = excluded == createdAt(found.getFirst()) ? excluded : excluded + 1;
+        return (int) found.stream().filter(item -> createdAt(item) >= oldest).count();
+    }
+
+    private static long createdAt(JsonNode item) {
+        return item.path("createdAt").asLong();
     }
 
     private static Optional<Long> time(Call call, String name) {
