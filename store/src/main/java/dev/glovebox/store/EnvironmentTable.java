@@ -22,7 +22,7 @@ public final class EnvironmentTable {
             case Environment.Stored stored ->
                 database.texts("SELECT sealed FROM environments WHERE sandbox_id = ?", stored.sandboxId()).stream()
                         .findFirst()
-                        .flatMap(sealed -> database.key().open(owner(project), sealed))
+                        .flatMap(text -> database.key().open(owner(project), text))
                         .map(EnvironmentTable::parse);
         };
     }
