@@ -67,7 +67,11 @@ public final class Commands {
         MemoryBudget.Reservation memory = node.memory().open(sandbox.project(), MemoryBudget.Use.COMMANDS);
         try {
             // Its variables are held for as long as it waits for its turn.
-            memory.add(FOLLOWER_BYTES + 2 * invocation.environment().stream().mapToLong(String::length).sum());
+            memory.add(FOLLOWER_BYTES
+                    + 2
+                            * invocation.environment().stream()
+                                    .mapToLong(String::length)
+                                    .sum());
             Command command = start(live, request, invocation, memory::close);
             memory.resize(FOLLOWER_BYTES);
             return command;
@@ -261,7 +265,11 @@ public final class Commands {
         if (request.timeout() != null) {
             Checks.timeout("timeout", request.timeout(), node.limits());
         }
-        return Invocation.of(request, live.image(), sandbox.base(), Invocation.variablesOf(node.database(), sandbox.project(), sandbox.settings()));
+        return Invocation.of(
+                request,
+                live.image(),
+                sandbox.base(),
+                Invocation.variablesOf(node.database(), sandbox.project(), sandbox.settings()));
     }
 
     private Stream<Command> after(String id) {

@@ -94,7 +94,10 @@ public final class MemoryBudget {
     private void grantWaiters() {
         withWaiters.removeIf(account -> {
             while (!account.waiting.isEmpty()
-                    && account.waiting.getFirst().reservation().tryAdd(account.waiting.getFirst().bytes())) {
+                    && account.waiting
+                            .getFirst()
+                            .reservation()
+                            .tryAdd(account.waiting.getFirst().bytes())) {
                 account.waiting.removeFirst().granted().countDown();
             }
             return account.waiting.isEmpty();

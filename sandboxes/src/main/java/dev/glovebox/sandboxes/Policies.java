@@ -103,7 +103,8 @@ public final class Policies {
         String json = JSON.valueToTree(value).toString();
         if (json.length() > MAX_CHARACTERS) {
             // Edits can add up to more than one body holds.
-            throw new ApiException(ErrorCode.TOO_LARGE, "a network policy may have at most " + MAX_CHARACTERS + " characters as JSON");
+            throw new ApiException(
+                    ErrorCode.TOO_LARGE, "a network policy may have at most " + MAX_CHARACTERS + " characters as JSON");
         }
         return key.seal(owner(project), json);
     }

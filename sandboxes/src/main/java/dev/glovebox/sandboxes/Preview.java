@@ -1,10 +1,10 @@
 package dev.glovebox.sandboxes;
 
-import dev.glovebox.store.Project;
 import dev.glovebox.gateway.policy.Verdict;
 import dev.glovebox.sandboxes.agent.GuestError;
 import dev.glovebox.sandboxes.agent.Link;
 import dev.glovebox.store.Previews;
+import dev.glovebox.store.Project;
 import java.io.IOException;
 import java.util.HashSet;
 import java.util.Set;

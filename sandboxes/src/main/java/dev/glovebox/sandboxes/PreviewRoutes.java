@@ -3,8 +3,8 @@ package dev.glovebox.sandboxes;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.glovebox.store.Project;
 import dev.glovebox.store.Previews;
+import dev.glovebox.store.Project;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -23,8 +23,8 @@ final class PreviewRoutes {
     synchronized void set(Project project, LiveSession live, Previews next) {
         keepOnly(live, next);
         next.routes()
-                .forEach(route ->
-                        bySubdomain.putIfAbsent(route.subdomain(), new Preview(project, live, route, next.needToken())));
+                .forEach(route -> bySubdomain.putIfAbsent(
+                        route.subdomain(), new Preview(project, live, route, next.needToken())));
         if (!next.routes().isEmpty()) {
             bySession.put(live.session().id(), next);
         }

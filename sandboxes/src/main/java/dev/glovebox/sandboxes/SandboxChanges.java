@@ -217,7 +217,10 @@ final class SandboxChanges {
                     origin.diskId(),
                     settings.vcpus(),
                     settings.memoryMegabytes(),
-                    first == null ? null : Invocation.of(first, image, origin.base(), Invocation.variablesOf(database, project, settings))));
+                    first == null
+                            ? null
+                            : Invocation.of(
+                                    first, image, origin.base(), Invocation.variablesOf(database, project, settings))));
         } catch (MachineException _) {
             // The boot says why.
             return null;

@@ -4,7 +4,6 @@ import dev.glovebox.machine.Image;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.store.Base;
 import dev.glovebox.store.Notice;
-
 import dev.glovebox.store.Profile;
 import dev.glovebox.store.Sandbox;
 import dev.glovebox.store.Session;

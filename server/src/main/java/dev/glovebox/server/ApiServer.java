@@ -25,7 +25,6 @@ import org.eclipse.jetty.http.HttpStatus;
 import org.eclipse.jetty.http.UriCompliance;
 import org.eclipse.jetty.server.HttpConfiguration;
 import org.eclipse.jetty.server.HttpConnectionFactory;
-
 import org.eclipse.jetty.server.SecureRequestCustomizer;
 import org.eclipse.jetty.server.Server;
 import org.eclipse.jetty.server.ServerConnector;
@@ -36,7 +35,7 @@ import org.jspecify.annotations.Nullable;
 /** The HTTP server. */
 public final class ApiServer {
     private static final Duration IDLE_TIMEOUT = Duration.ofMinutes(2);
-    
+
     private static final int ACCEPT_QUEUE = 1024;
     private static final int INPUT_BUFFER_BYTES = 64 * 1024;
 
@@ -83,8 +82,10 @@ public final class ApiServer {
             config.jetty.addConnector((server, http) -> connector(connections, server, http, host, port, keys));
             if (peerAddress != null) {
                 config.jetty.addConnector((server, http) -> {
-                    forPeers.complete(
-                            bind(peers.connector(connections, server, http), peerAddress.getHostString(), peerAddress.getPort()));
+                    forPeers.complete(bind(
+                            peers.connector(connections, server, http),
+                            peerAddress.getHostString(),
+                            peerAddress.getPort()));
                     return forPeers.join();
                 });
             }
@@ -198,7 +199,12 @@ public final class ApiServer {
     }
 
     private static ServerConnector connector(
-            Connections connections, Server server, HttpConfiguration http, String host, int port, @Nullable KeyStore keys) {
+            Connections connections,
+            Server server,
+            HttpConfiguration http,
+            String host,
+            int port,
+            @Nullable KeyStore keys) {
         Connections.configure(http);
         http.setSendServerVersion(false);
         // Browsers leave brackets unescaped, and web frameworks have them in their files' names.
@@ -223,7 +229,7 @@ public final class ApiServer {
         connector.setPort(port);
         connector.setIdleTimeout(IDLE_TIMEOUT.toMillis());
         connector.setAcceptQueueSize(ACCEPT_QUEUE);
-        
+
         return connector;
     }
 
@@ -231,12 +237,11 @@ public final class ApiServer {
         server.setErrorHandler((_, response, callback) -> {
             response.getHeaders().put(HttpHeader.CONTENT_TYPE, "application/json");
             String reason = HttpStatus.getMessage(response.getStatus());
-            ErrorCode code = response.getStatus() == HttpStatus.TOO_MANY_REQUESTS_429 ? ErrorCode.RATE_LIMITED : ErrorCode.BAD_REQUEST;
+            ErrorCode code = response.getStatus() == HttpStatus.TOO_MANY_REQUESTS_429
+                    ? ErrorCode.RATE_LIMITED
+                    : ErrorCode.BAD_REQUEST;
             response.write(
-                    true,
-                    UTF_8.encode(Router.envelope(Wire.label(code), reason)
-                            .toString()),
-                    callback);
+                    true, UTF_8.encode(Router.envelope(Wire.label(code), reason).toString()), callback);
             return true;
         });
     }

@@ -4,9 +4,6 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import java.util.stream.IntStream;
-import java.io.SequenceInputStream;
-import io.javalin.http.HandlerType;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
@@ -14,6 +11,7 @@ import dev.glovebox.store.Project;
 import dev.glovebox.store.Token;
 import dev.glovebox.workers.Caller;
 import io.javalin.http.Context;
+import io.javalin.http.HandlerType;
 import jakarta.servlet.ServletException;
 import jakarta.servlet.http.HttpServlet;
 import jakarta.servlet.http.HttpServletResponse;
@@ -22,6 +20,7 @@ import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.io.SequenceInputStream;
 import java.net.URLEncoder;
 import java.util.ArrayList;
 import java.util.List;
@@ -31,6 +30,7 @@ import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.eclipse.jetty.ee10.servlet.ServletContextRequest;
 import org.jspecify.annotations.Nullable;
 
@@ -200,7 +200,8 @@ final class Call {
             return body;
         }
         awaitRoomForBody(in);
-        body = new SequenceInputStream(new ByteArrayInputStream(body), unclosed(in)).readNBytes(Fields.MAX_BODY_BYTES + 1);
+        body = new SequenceInputStream(new ByteArrayInputStream(body), unclosed(in))
+                .readNBytes(Fields.MAX_BODY_BYTES + 1);
         permit().shrinkBodyTo(heapBytes(body.length, mostTokensIn(body)));
         return body;
     }

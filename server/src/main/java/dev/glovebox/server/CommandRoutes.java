@@ -14,8 +14,6 @@ import dev.glovebox.sandboxes.Sandboxes;
 import dev.glovebox.store.Command;
 import java.io.IOException;
 import java.io.OutputStream;
-
-
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Base64;
@@ -106,7 +104,9 @@ final class CommandRoutes {
         if (latest != null && !latest.matches("[1-9]\\d{0,3}")) {
             throw ApiException.badRequest("latest must be from 1 to 9999");
         }
-        Iterator<byte[]> commands = (latest == null ? commands(call).all() : commands(call).latest(Integer.parseInt(latest)))
+        Iterator<byte[]> commands = (latest == null
+                        ? commands(call).all()
+                        : commands(call).latest(Integer.parseInt(latest)))
                 .map(command -> held(call, Wire.command(command), LISTED_COPIES))
                 .iterator();
         OutputStream out = call.stream("application/json");
@@ -183,7 +183,11 @@ final class CommandRoutes {
     /** The reply repeats the command's line, which may be large, and can no longer be refused. */
     private Commands withRoomForReply(Call call) {
         Commands commands = commands(call);
-        call.permit().hold(2L * Wire.command(commands.get(call.path("command"))).toString().length());
+        call.permit()
+                .hold(2L
+                        * Wire.command(commands.get(call.path("command")))
+                                .toString()
+                                .length());
         return commands;
     }
 

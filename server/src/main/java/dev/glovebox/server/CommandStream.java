@@ -1,13 +1,12 @@
 package dev.glovebox.server;
 
-import com.fasterxml.jackson.core.StreamWriteFeature;
 import com.fasterxml.jackson.core.JsonGenerator;
+import com.fasterxml.jackson.core.StreamWriteFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.dataformat.cbor.databind.CBORMapper;
 import dev.glovebox.sandboxes.TextDecoder;
 import dev.glovebox.store.Command;
-
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
@@ -51,7 +50,6 @@ abstract sealed class CommandStream {
         /** Of a frame, at most this much is held as text at a time. */
         private static final int DECODED_BYTES = 8 * 1024;
 
-
         private final TextDecoder stdout = new TextDecoder();
         private final TextDecoder stderr = new TextDecoder();
 
@@ -82,7 +80,6 @@ abstract sealed class CommandStream {
                 json.writeEndObject();
                 json.writeRaw('\n');
             }
-            
         }
 
         @Override

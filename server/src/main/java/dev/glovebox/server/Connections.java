@@ -161,8 +161,9 @@ final class Connections {
 
         @Override
         protected void needsFillInterest() {
-            Connection inner =
-                    getConnection() instanceof SslConnection tls ? tls.getSslEndPoint().getConnection() : getConnection();
+            Connection inner = getConnection() instanceof SslConnection tls
+                    ? tls.getSslEndPoint().getConnection()
+                    : getConnection();
             reweigh(inner instanceof HttpConnection http && !http.getParser().isStart() ? MIDWAY_BYTES : restingBytes);
             super.needsFillInterest();
         }

@@ -50,18 +50,15 @@ final class Dispatch {
         Project payer = operator ? OPERATOR : call.project();
         call.admit(throttle.admit(payer, plan));
         Connections.keepFor(payer, Peers.requestOf(context), call.permit()::close);
-            var _ = ScopedValue.where(AuditTrail.CALLER, call.token().id()).call(() -> {
-                deliver(
-                        context,
-                        call,
-                        key == null
-                                ? handler
-                                : keyed -> idempotency.handle(
-                                        keyed,
-                                        key,
-                                        ENDING.matcher(context.path()).matches(),
-                                        handler));
-                return true;
+        var _ = ScopedValue.where(AuditTrail.CALLER, call.token().id()).call(() -> {
+            deliver(
+                    context,
+                    call,
+                    key == null
+                            ? handler
+                            : keyed -> idempotency.handle(
+                                    keyed, key, ENDING.matcher(context.path()).matches(), handler));
+            return true;
         });
     }
 

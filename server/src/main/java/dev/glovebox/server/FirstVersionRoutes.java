@@ -48,7 +48,11 @@ final class FirstVersionRoutes {
                 HandlerType.GET,
                 ROOT,
                 Scope.READ,
-                call -> list(call, "sandboxes", page -> sandboxes.sessions(call.project(), null, page, call.permit()::hold), Wire::session));
+                call -> list(
+                        call,
+                        "sandboxes",
+                        page -> sandboxes.sessions(call.project(), null, page, call.permit()::hold),
+                        Wire::session));
         router.add(
                 HandlerType.GET,
                 ROOT + "/snapshots",

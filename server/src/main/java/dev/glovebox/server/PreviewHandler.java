@@ -4,13 +4,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.glovebox.store.Project;
-import dev.glovebox.sandboxes.MemoryBudget;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
+import dev.glovebox.sandboxes.MemoryBudget;
 import dev.glovebox.sandboxes.Preview;
 import dev.glovebox.sandboxes.Sandboxes;
 import dev.glovebox.sandboxes.fleet.Elsewhere;
+import dev.glovebox.store.Project;
 import dev.glovebox.store.StoreUnavailableException;
 import java.io.IOException;
 import java.security.MessageDigest;

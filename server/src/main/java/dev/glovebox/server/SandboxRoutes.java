@@ -68,8 +68,8 @@ final class SandboxRoutes {
                 Scope.MANAGE,
                 call -> call.reply(Wire.of(
                         "sandbox",
-                        Wire.sandbox(sandboxes.editNetwork(
-                                call.project(), name(call), PolicyEdit.read(call.body()))))));
+                        Wire.sandbox(
+                                sandboxes.editNetwork(call.project(), name(call), PolicyEdit.read(call.body()))))));
         router.add(POST, SESSION + "/stop", Scope.MANAGE, this::stop);
         router.add(
                 POST,
@@ -97,7 +97,9 @@ final class SandboxRoutes {
 
     /** Counts the sandbox's record before the request waits for its lock, or has an effect. */
     private String name(Call call) {
-        return held(call, sandboxes.get(call.project(), call.path("name"))).sandbox().name();
+        return held(call, sandboxes.get(call.project(), call.path("name")))
+                .sandbox()
+                .name();
     }
 
     static Sandboxes.View create(Sandboxes sandboxes, Call call, NewSandbox request) {
@@ -143,7 +145,8 @@ final class SandboxRoutes {
     }
 
     private void get(Call call) {
-        Sandboxes.Resumed found = new Sandboxes.Resumed(held(call, sandboxes.get(call.project(), call.path("name"))), false);
+        Sandboxes.Resumed found =
+                new Sandboxes.Resumed(held(call, sandboxes.get(call.project(), call.path("name"))), false);
         if (call.queryFlag("resume")) {
             Sandbox sandbox = found.view().sandbox();
             Supplier<Sandboxes.Resumed> resuming =
@@ -167,8 +170,8 @@ final class SandboxRoutes {
         Fields body = call.body();
         List.of("image", "runtime", "source").forEach(name -> body.refuse(name, "it is only for a new sandbox"));
         Sandboxes.View view = sandboxes.update(
- call.project(),
- name(call),
+                call.project(),
+                name(call),
                 settings -> SandboxFields.apply(body, settings),
                 SandboxFields.policy(body),
                 body.text("currentSnapshotId").orElse(null));
@@ -190,13 +193,16 @@ final class SandboxRoutes {
                 call.query("status").map(SandboxRoutes::status).orElse(null),
                 call.query("search").orElse(""));
         call.reply(Paging.reply(
-                "sandboxes", sandboxes.list(call.project(), filter, order, Paging.request(call), call.permit()::hold), Wire::sandbox));
+                "sandboxes",
+                sandboxes.list(call.project(), filter, order, Paging.request(call), call.permit()::hold),
+                Wire::sandbox));
     }
 
     private void listSessions(Call call) {
         call.reply(Paging.reply(
                 "sessions",
-                sandboxes.sessions(call.project(), call.query("name").orElse(null), Paging.request(call), call.permit()::hold),
+                sandboxes.sessions(
+                        call.project(), call.query("name").orElse(null), Paging.request(call), call.permit()::hold),
                 Wire::session));
     }
 

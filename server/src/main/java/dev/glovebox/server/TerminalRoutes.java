@@ -48,13 +48,11 @@ final class TerminalRoutes {
                                 context.req().getServletContext()))
                 .getExtensionRegistry()
                 .unregister("permessage-deflate"));
-        config.routes.wsBeforeUpgrade(
-                SOCKET,
-                context -> {
-                    Tokens.Ticket ticket = tokens.redeem(requireNonNullElse(context.queryParam("token"), ""));
-                    context.attribute(PEER, ticket);
-                    Connections.keepFor(ticket.project(), Peers.requestOf(context), () -> {});
-                });
+        config.routes.wsBeforeUpgrade(SOCKET, context -> {
+            Tokens.Ticket ticket = tokens.redeem(requireNonNullElse(context.queryParam("token"), ""));
+            context.attribute(PEER, ticket);
+            Connections.keepFor(ticket.project(), Peers.requestOf(context), () -> {});
+        });
         config.routes.ws(SOCKET, socket -> {
             socket.onConnect(context -> context.attribute(
                     PEER, new TerminalSocket(context, sandboxes, throttle, requireNonNull(context.attribute(PEER)))));

@@ -2,7 +2,6 @@ package dev.glovebox.server;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.glovebox.store.Plan;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.CommandRequest;
@@ -12,6 +11,7 @@ import dev.glovebox.sandboxes.Terminal;
 import dev.glovebox.sandboxes.TextDecoder;
 import dev.glovebox.sandboxes.audit.AuditTrail;
 import dev.glovebox.sandboxes.fleet.Elsewhere;
+import dev.glovebox.store.Plan;
 import dev.glovebox.store.StoreUnavailableException;
 import io.javalin.websocket.WsContext;
 import java.io.ByteArrayInputStream;

@@ -1,8 +1,8 @@
 package dev.glovebox.server;
 
-import dev.glovebox.sandboxes.MemoryBudget;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
+import dev.glovebox.sandboxes.MemoryBudget;
 import dev.glovebox.store.Plan;
 import dev.glovebox.store.Project;
 import java.time.Duration;
@@ -33,7 +33,7 @@ final class Throttle {
     synchronized Permit admit(Project project, Plan plan) {
         Usage usage = usages.computeIfAbsent(project, _ -> new Usage());
         long minute = clock.millis() / 60_000;
-        
+
         if (usage.minute != minute) {
             usage.minute = minute;
             usage.requests = 0;
@@ -48,7 +48,11 @@ final class Throttle {
             throw new ApiException(
                     ErrorCode.RATE_LIMITED, "a project may have at most " + most + " requests in progress at once");
         }
-        Permit permit = new Permit(budget, project, project.isAnnex() ? MemoryBudget.Use.VISITORS : MemoryBudget.Use.REQUESTS, () -> release(usage));
+        Permit permit = new Permit(
+                budget,
+                project,
+                project.isAnnex() ? MemoryBudget.Use.VISITORS : MemoryBudget.Use.REQUESTS,
+                () -> release(usage));
         usage.requests++;
         usage.inProgress++;
         return permit;

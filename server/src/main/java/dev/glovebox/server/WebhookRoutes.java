@@ -6,11 +6,11 @@ import static io.javalin.http.HandlerType.HEAD;
 import static io.javalin.http.HandlerType.POST;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.glovebox.store.Project;
-import dev.glovebox.store.Plan;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
+import dev.glovebox.store.Plan;
+import dev.glovebox.store.Project;
 import dev.glovebox.store.Worker;
 import dev.glovebox.workers.Capability;
 import dev.glovebox.workers.Deployment;
@@ -119,15 +119,15 @@ final class WebhookRoutes {
         Permit permit = throttle.admit(annex, Plan.NONE);
         Connections.keepFor(annex, Peers.requestOf(context), permit::close);
         permit.hold(target.worker().heapBytes() + COPIES * Math.clamp(Router.bodyBytes(context), 0L, MAX_BODY_BYTES));
-            Webhooks.Answer answer = webhooks.receive(target, request(context));
-            switch (answer.status()) {
-                case 405 -> context.header("Allow", "POST");
-                case 503 -> context.header("Retry-After", "5");
-                default -> {}
-            }
-            context.status(answer.status())
-                    .contentType(answer.contentType() + "; charset=utf-8")
-                    .result(answer.body().getBytes(UTF_8));
+        Webhooks.Answer answer = webhooks.receive(target, request(context));
+        switch (answer.status()) {
+            case 405 -> context.header("Allow", "POST");
+            case 503 -> context.header("Retry-After", "5");
+            default -> {}
+        }
+        context.status(answer.status())
+                .contentType(answer.contentType() + "; charset=utf-8")
+                .result(answer.body().getBytes(UTF_8));
     }
 
     private Webhooks.Request request(Context context) throws IOException {

@@ -44,8 +44,8 @@ final class WorkerRoutes {
                 GET,
                 "/v1/workers",
                 Scope.OF_WORKERS,
-                call -> call.reply(WorkerWire.list(
-                        "workers", registry.list(call.project()).map(WorkerWire::worker))));
+                call -> call.reply(
+                        WorkerWire.list("workers", registry.list(call.project()).map(WorkerWire::worker))));
         router.add(GET, WORKER, Scope.OF_WORKERS, this::describe);
         router.add(DELETE, WORKER, Scope.DEPLOY, this::delete);
         router.addUpload(WORKER + "/deploy", Scope.DEPLOY, this::deploy);

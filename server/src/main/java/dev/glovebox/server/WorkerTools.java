@@ -1,6 +1,5 @@
 package dev.glovebox.server;
 
-import java.util.Iterator;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.glovebox.store.Worker;
@@ -11,6 +10,7 @@ import dev.glovebox.workers.Outcome;
 import dev.glovebox.workers.Workers;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;

@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.glovebox.store.Plan;
 import dev.glovebox.sandboxes.MemoryBudget;
+import dev.glovebox.store.Plan;
 import dev.glovebox.store.Project;
 import java.time.Instant;
 import java.util.List;

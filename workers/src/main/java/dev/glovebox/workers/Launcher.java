@@ -2,7 +2,6 @@ package dev.glovebox.workers;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.glovebox.sandboxes.MemoryBudget;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -13,6 +12,7 @@ import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.CommandRequest;
 import dev.glovebox.sandboxes.ErrorCode;
 import dev.glovebox.sandboxes.Limits;
+import dev.glovebox.sandboxes.MemoryBudget;
 import dev.glovebox.sandboxes.NewSandbox;
 import dev.glovebox.sandboxes.Sandboxes;
 import dev.glovebox.store.Command;
@@ -33,9 +33,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-
-
-
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
@@ -48,7 +45,7 @@ final class Launcher {
     private static final int SMALL_BYTES = 256 * 1024;
     private static final double LONGEST_WAIT_SECONDS = 86_400;
     private static final int MAX_HEAD_BYTES = 64 * 1024;
-    
+
     /** As bytes, as text, parsed, and in the reply. */
     private static final int RESULT_COPIES = 6;
 
@@ -61,7 +58,6 @@ final class Launcher {
             @Nullable String key, JsonNode input, Map<String, String> environment, Duration limit, int maxBytes) {}
 
     private final Sandboxes sandboxes;
-    
 
     Launcher(Sandboxes sandboxes) {
         this.sandboxes = sandboxes;
@@ -229,7 +225,8 @@ final class Launcher {
             memory.await((long) RESULT_COPIES * request.maxBytes(), LARGE_PATIENCE);
         } catch (ApiException _) {
             throw Failure.raise(
-                    Failure.Code.INTERRUPTED, "the worker finished, but the server had no memory free for its large result");
+                    Failure.Code.INTERRUPTED,
+                    "the worker finished, but the server had no memory free for its large result");
         }
         byte[] all = new SequenceInputStream(new ByteArrayInputStream(start), in).readNBytes(request.maxBytes() + 1);
         if (all.length > request.maxBytes()) {

@@ -191,7 +191,9 @@ public final class Mirrors {
         }
 
         void run() throws InterruptedException {
-            try (var _ = platform.hold(worker, rows.stream().mapToLong(row -> row.document().length()).sum())) {
+            try (var _ = platform.hold(
+                    worker,
+                    rows.stream().mapToLong(row -> row.document().length()).sum())) {
                 NotionTable notion = open(worker, state.databaseId(), table);
                 for (RowTable.Row row : rows) {
                     if (!save(state.past(row, write(notion, row)))) {

@@ -1,10 +1,10 @@
 package dev.glovebox.workers;
 
-import dev.glovebox.store.Worker;
 import dev.glovebox.sandboxes.MemoryBudget;
 import dev.glovebox.sandboxes.Sandboxes;
 import dev.glovebox.sandboxes.fleet.Fleet;
 import dev.glovebox.store.Database;
+import dev.glovebox.store.Worker;
 import java.time.Instant;
 import java.time.InstantSource;
 

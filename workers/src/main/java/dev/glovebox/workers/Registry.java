@@ -1,6 +1,5 @@
 package dev.glovebox.workers;
 
-import java.util.stream.Stream;
 import dev.glovebox.gateway.policy.NetworkPolicy;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
@@ -23,6 +22,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A project's workers, their settings, and which version of each serves. */

@@ -181,11 +181,12 @@ public final class Webhooks {
             return;
         }
         JsonNode events = Json.MAPPER.createArrayNode().add(event(worker, delivery.id()));
-        try (var _ = platform.hold(worker, events.path(0).path("rawBody").asText().length());
+        try (var _ = platform.hold(
+                        worker, events.path(0).path("rawBody").asText().length());
                 Outcome outcome = runs.run(
-                new Runs.Call(deployment, Run.Kind.WEBHOOK, webhook, events, Caller.SERVER, null),
-                Runs.QUEUE_PATIENCE,
-                UnaryOperator.identity())) {
+                        new Runs.Call(deployment, Run.Kind.WEBHOOK, webhook, events, Caller.SERVER, null),
+                        Runs.QUEUE_PATIENCE,
+                        UnaryOperator.identity())) {
             change(worker, slug, state -> settle(state, delivery, outcome));
         }
     }

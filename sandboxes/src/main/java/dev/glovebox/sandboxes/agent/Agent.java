@@ -190,7 +190,9 @@ public final class Agent {
             int rows)
             throws IOException {
         return stream(
-                send(open(), Frame.of(Frame.TERMINAL, id, user, directory, onTerminal, line, environment, columns, rows)),
+                send(
+                        open(),
+                        Frame.of(Frame.TERMINAL, id, user, directory, onTerminal, line, environment, columns, rows)),
                 Duration.ZERO);
     }
 

@@ -1,7 +1,5 @@
 package dev.glovebox.sandboxes.agent;
 
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -11,7 +9,9 @@ import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.Optional;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** One connection to an agent, for one operation. */
 public final class Link implements AutoCloseable {
