@@ -3,7 +3,7 @@ import type { Sandbox } from '@vercel/sandbox';
 import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
 import { directory, startHosts } from '../network/hosts.ts';
-import { api, eventually, GLOVEBOX, host, pointClients, SERVER_URL } from '../network/lab.ts';
+import { api, eventually, host, pointClients, server, SERVER_URL } from '../network/lab.ts';
 import { startNpm } from '../network/npm.ts';
 import { balancer, healthOf, startBalancer } from './balancer.ts';
 import { FleetNode, ip } from './node.ts';
@@ -15,7 +15,7 @@ let operator = '';
 /** A command that works on the database itself. */
 export async function administer(...args: string[]): Promise<string> {
   const { GLOVEBOX_DATABASE, GLOVEBOX_MASTER_KEY } = storeSettings;
-  const { code, out, err } = await host(GLOVEBOX, [...args, '--data-dir', `${directory}/operator`], {
+  const { code, out, err } = await host(server.launcher, [...args, '--data-dir', `${directory}/operator`], {
     GLOVEBOX_DATABASE,
     GLOVEBOX_MASTER_KEY,
   });

@@ -5,7 +5,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { authority, directory, RESOLVER } from '../network/hosts.ts';
-import { eventually, GLOVEBOX } from '../network/lab.ts';
+import { eventually, server } from '../network/lab.ts';
 import { NPM_REGISTRY } from '../network/npm.ts';
 import { must, storeSettings } from './stores.ts';
 
@@ -49,7 +49,7 @@ export class FleetNode {
 
   #serve(...options: string[]): ChildProcess {
     const usual = ['--data-dir', this.data, '--heap', '256M', '--dns', RESOLVER, '--trust-ca', authority];
-    const child = spawn('nsenter', [this.#inside, GLOVEBOX, 'serve', ...usual, ...options], {
+    const child = spawn('nsenter', [this.#inside, server.launcher, 'serve', ...usual, ...options], {
       env: { ...process.env, ...storeSettings },
     });
     [child.stdout, child.stderr].forEach((stream) => stream.on('data', (text) => (this.log += text)));
