@@ -391,10 +391,13 @@ long('snapshots, drives, output, audit trails and workers outlive every node and
 long('nodes on a restored database serve what it knows, and delete nothing until the operator accepts it', async () => {
   const running = await witness();
   const [database, backup] = [storeSettings.GLOVEBOX_DATABASE, `${directory}/backup.sql`];
+  await deploy('gone', plain({ twice: '({ n }) => 2 * n' }));
+  const source = await api('GET', '/v1/workers/gone/source');
   await must('pg_dump', '--file', backup, database);
   await sh(running.sandbox, 'echo third | tee word /data/word');
   await running.sandbox.delete();
   await running.drive.delete();
+  await ok('DELETE', '/v1/workers/gone');
   await eventually(
     async () => assert.equal(await sql('SELECT count(*) FROM saved_disks WHERE forgotten'), '0'),
     90_000,
@@ -414,6 +417,10 @@ long('nodes on a restored database serve what it knows, and delete nothing until
   const sandbox = await Sandbox.get({ name: running.sandbox.name, resume: false });
   await wentBack(sh(sandbox, 'true'));
   assert.equal(await sh(sandbox, 'cat word /data/word'), 'second\nsecond');
+  assert.equal(await running.command.stdout(), 'first\n');
+  assert.equal(await result('gone', 'twice', { n: 2 }), 4);
+  const restored = await api('GET', '/v1/workers/gone/source');
+  assert.deepEqual([restored.status, restored.text], [200, source.text]);
   assert.deepEqual(await asOperator('POST', '/v1/nodes/accept-restore'), { accepted: true });
   assert.equal((await asOperator('GET', '/v1/nodes')).restoredDatabase, undefined);
 });

@@ -87,9 +87,9 @@ final class Custody {
     void eraseOutput(String sandboxId) {
         try {
             if (!fleet.isAlone() && !journal.isFailing()) {
-                journal.erase(node.output().folder(sandboxId));
+                discard(node.output().folder(sandboxId));
             }
-        } catch (IOException _) {
+        } catch (IOException | StoreUnavailableException _) {
             // Likewise.
         }
     }
@@ -98,8 +98,8 @@ final class Custody {
     void erase(String sandboxId) {
         try {
             if (!fleet.isAlone()) {
-                journal.erase(node.output().folder(sandboxId));
-                journal.erase(node.trails().folder(sandboxId));
+                discard(node.output().folder(sandboxId));
+                discard(node.trails().folder(sandboxId));
             }
         } catch (IOException e) {
             throw new UncheckedIOException(e);
@@ -176,6 +176,11 @@ final class Custody {
             table.custodian(session.sandboxId()).filter(session.node()::equals).ifPresent(fleet::preferNode);
             return journal.open(file);
         }
+    }
+
+    /** The bucket keeps it for the grace period, in which a restored database may come to need it again. */
+    private void discard(Path folder) throws IOException {
+        node.database().bucket().discard(journal.keysOf(folder), node.clock().instant());
     }
 
     private void handOver(String sandboxId) throws IOException {

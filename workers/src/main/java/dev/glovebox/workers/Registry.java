@@ -272,12 +272,20 @@ public final class Registry {
 
     private void discard(Worker worker, Worker.Version version) {
         platform.sandboxes().snapshots().delete(worker.project().annex(), version.snapshotId());
+        discardSource(version.buildId());
+        table.deleteVersion(version.buildId());
+        manifests.remove(version.buildId());
+    }
+
+    private void discardSource(String buildId) {
         try {
-            sources.delete(version.buildId());
+            if (platform.fleet().isAlone()) {
+                sources.delete(buildId);
+            } else {
+                platform.database().bucket().discard(List.of(buildId), platform.now());
+            }
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        table.deleteVersion(version.buildId());
-        manifests.remove(version.buildId());
     }
 }

@@ -159,9 +159,7 @@ public final class RunHistory {
         List<String> batch;
         do {
             batch = table.expired(platform.now().minus(RETENTION), KEPT_PER_WORKER);
-            for (String id : batch) {
-                logs.delete(id);
-            }
+            logs.delete(batch, platform.now());
             table.delete(batch);
         } while (!batch.isEmpty());
     }

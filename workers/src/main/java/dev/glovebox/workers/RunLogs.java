@@ -3,6 +3,7 @@ package dev.glovebox.workers;
 import dev.glovebox.sandboxes.fleet.Fleet;
 import dev.glovebox.sandboxes.fleet.Folders;
 import dev.glovebox.store.BlobStore;
+import dev.glovebox.store.BucketTable;
 import dev.glovebox.store.Database;
 import dev.glovebox.store.Run;
 import dev.glovebox.store.RunTable;
@@ -11,6 +12,7 @@ import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 
@@ -22,12 +24,14 @@ public final class RunLogs {
     private final Path folder;
     private final Fleet fleet;
     private final RunTable runs;
+    private final BucketTable bucket;
     private final BlobStore blobs;
 
     public RunLogs(Path directory, Fleet fleet, Database database, BlobStore blobs) throws IOException {
         this.folder = Files.createDirectories(directory.resolve("runs"));
         this.fleet = fleet;
         this.runs = database.runs();
+        this.bucket = database.bucket();
         this.blobs = blobs;
     }
 
@@ -56,10 +60,12 @@ public final class RunLogs {
         }
     }
 
-    void delete(String runId) throws IOException {
-        Files.deleteIfExists(file(runId));
+    void delete(List<String> runIds, Instant now) throws IOException {
+        for (String runId : runIds) {
+            Files.deleteIfExists(file(runId));
+        }
         if (!fleet.isAlone()) {
-            blobs.delete(BLOBS + runId);
+            bucket.discard(runIds.stream().map(runId -> BLOBS + runId).toList(), now);
         }
     }
 

@@ -128,11 +128,9 @@ public final class Journal {
         }
     }
 
-    /** Deletes the blob store's. */
-    public void erase(Path folderOrFile) throws IOException {
-        for (String key : keys(key(folderOrFile))) {
-            blobs.delete(key);
-        }
+    /** The keys of all that the blob store has of it. */
+    public List<String> keysOf(Path folderOrFile) throws IOException {
+        return keys(key(folderOrFile));
     }
 
     private boolean trySend(Path folder, List<Path> files) {
@@ -178,7 +176,9 @@ public final class Journal {
             opened = FileChannel.open(path);
         } catch (NoSuchFileException _) {
             if (sentBytes.containsKey(key)) {
-                erase(path);
+                for (String block : keys(key)) {
+                    blobs.delete(block);
+                }
                 sentBytes.remove(key);
             }
             return;

@@ -62,14 +62,16 @@ class JournalTest {
     }
 
     @Test
-    void aWriteThatArrivesLateReplacesNothingAndErasingLeavesNothing() throws IOException {
+    void aWriteThatArrivesLateReplacesNothingAndADeletedFileLeavesNothing() throws IOException {
         Path file = Files.createDirectories(directory.resolve("output/box")).resolve("command");
         Journal journal = new Journal(directory, blobs);
         Files.writeString(file, "one two");
         journal.send(file.getParent());
         blobs.put("output/box/command/0-3", new ByteArrayInputStream("one".getBytes(UTF_8)), 3);
         assertThat(read(journal, file)).asString(UTF_8).isEqualTo("one two");
-        journal.erase(file.getParent());
+        Files.delete(file);
+        journal.touch(file);
+        journal.sendChanged();
         assertThat(blobs.list("output/")).isEmpty();
     }
 
