@@ -16,13 +16,14 @@
 #include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <termios.h>
 #include <unistd.h>
 
 #define SHARED_DISKS 2
-#define WRITABLE_OPTIONS "discard,noinit_itable"
+#define WRITABLE_OPTIONS "discard,noinit_itable,data_err=abort"
 
 static void mount_at(const char *source, const char *target, const char *type, unsigned long flags, const char *data) {
     char step[96];
@@ -138,10 +139,30 @@ void microvm_boot(void) {
     renewal_prepare();
 }
 
+// Overlayfs makes and deletes some files as it mounts. Headroom.java explains the directories that give way for them.
+static void mount_overlay_root(void) {
+    static const char *const headroom[] = {"/disk/headroom1", "/disk/headroom2", "/disk/headroom3", "/disk/headroom4"};
+    const size_t count = sizeof headroom / sizeof *headroom;
+    struct statfs disk;
+    if (statfs("/disk", &disk) == 0 && (disk.f_ffree < count || disk.f_bavail < count)) {
+        if (access(headroom[1], F_OK) != 0) {
+            rmdir("/disk/lost+found");
+            unlink("/disk/upper/etc/sudoers.d/glovebox-trust");
+        }
+        for (size_t i = 0; i < count; i++) {
+            rmdir(headroom[i]);
+        }
+    }
+    mount_at("overlay", "/root", "overlay", 0, "lowerdir=/base,upperdir=/disk/upper,workdir=/disk/work");
+    for (size_t i = 0; i < count; i++) {
+        mkdir(headroom[i], 0755);
+    }
+}
+
 void microvm_enter_root(void) {
     probe_devices(INT_MAX);
     mount_at("/dev/vdc", "/disk", "ext4", MS_NOATIME, WRITABLE_OPTIONS);
-    mount_at("overlay", "/root", "overlay", 0, "lowerdir=/base,upperdir=/disk/upper,workdir=/disk/work");
+    mount_overlay_root();
     if (mkdir("/disk/docker", 0710) == 0 || errno == EEXIST) {
         mount("/disk/docker", "/agent/docker", NULL, MS_BIND, NULL);
     }

@@ -146,6 +146,17 @@ static void report_whether_alone(int link, struct frame *request) {
     frame_write(link, FRAME_OK, &(uint8_t){!programs_exist()}, 1);
 }
 
+static void write_out(int link, struct frame *request) {
+    (void)request;
+    sync();
+    int error = microvm ? drives_sync() : 0;
+    if (error != 0) {
+        reply_error(link, error, "sync");
+    } else {
+        reply_ok(link);
+    }
+}
+
 static void shut_down(int link, struct frame *request) {
     bool keep_files = take_u32(request) != 0;
     kill(-1, SIGKILL);
@@ -157,9 +168,10 @@ static void shut_down(int link, struct frame *request) {
             }
             drafts_sweep();
         }
-        sync();
+        write_out(link, request);
+    } else {
+        reply_ok(link);
     }
-    reply_ok(link);
 }
 
 static void mount_drive(int link, struct frame *request) {
@@ -168,17 +180,6 @@ static void mount_drive(int link, struct frame *request) {
 
 static void open_terminal(int link, struct frame *request) {
     terminal_serve(link, request, microvm);
-}
-
-static void write_out(int link, struct frame *request) {
-    (void)request;
-    sync();
-    int error = microvm ? drives_sync() : 0;
-    if (error != 0) {
-        reply_error(link, error, "sync");
-    } else {
-        reply_ok(link);
-    }
 }
 
 static void serve(int link) {

@@ -2,8 +2,12 @@ package dev.glovebox.acceptance;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,23 +19,27 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
 /**
- * Does random work while the server is killed at random moments, and checks what is left against a model. The seed fixes
- * the work and the delays, though not how they interleave. FAULT_KILLS and FAULT_SEED make the long form.
+ * Does random work while the server is killed at random moments and its disks are filled, and checks what is left against
+ * a model. The seed fixes the work and the delays, though not how they interleave. FAULT_KILLS, FAULT_SPELLS and
+ * FAULT_SEED make the long form.
  *
- * <p>Every write appends a number to one file. A call that was cut short may or may not have had its effect, so the model
- * keeps, for each sandbox and snapshot, the numbers that it must have and those that it may.
+ * <p>Every write appends a number to one file, and every upload adds a file named for one. A call that was cut short or
+ * refused may or may not have had its effect, so the model keeps, for each sandbox and snapshot, the numbers that it must
+ * have and those that it may.
  */
 @Tag("slow")
 class FaultTest {
     private static final int WORKERS = 2;
     private static final int MAX_SANDBOXES = 3;
     private static final int MAX_SNAPSHOTS = 4;
+    private static final int UPLOAD_BYTES = 100_000;
 
     private record Contents(Set<String> must, Set<String> may) {
         Contents copy() {
@@ -39,29 +47,58 @@ class FaultTest {
         }
     }
 
+    private enum Fault {
+        KILL,
+        DATA_FULL,
+        DATABASE_FULL,
+        BOTH_FULL
+    }
+
     @Test
     @Timeout(value = 2, unit = TimeUnit.HOURS)
     void noAcknowledgedWriteIsLostAndNothingLeaks() throws Exception {
-        int kills = Integer.parseInt(System.getenv().getOrDefault("FAULT_KILLS", "5"));
-        Random random = new Random(Long.parseLong(System.getenv().getOrDefault("FAULT_SEED", "1")));
-        try (TestServer server = new TestServer().open();
+        int kills = setting("FAULT_KILLS", 5);
+        int spells = setting("FAULT_SPELLS", 3);
+        Random random = new Random(setting("FAULT_SEED", 1));
+        List<Fault> faults = new ArrayList<>(Collections.nCopies(kills, Fault.KILL));
+        IntStream.range(0, spells).forEach(spell -> faults.add(Fault.values()[1 + spell % 3]));
+        Collections.shuffle(faults, random);
+        try (TestServer server = new TestServer("--disk-reserve", "256M")
+                        .onFilesystemOf("6G")
+                        .open();
                 ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {
+            giveTheDatabaseItsOwnFilesystem(server);
+            Box steady = server.api().create(Map.of("timeout", 7_200_000));
+            String steadily = steady.detach(DiskPressureTest.STEADY, Map.of());
             List<Worker> workers = IntStream.range(0, WORKERS)
                     .mapToObj(number -> new Worker(server.api(), "w" + number, new Random(random.nextLong())))
                     .toList();
-            for (int kill = 0; kill < kills; kill++) {
+            for (Fault fault : faults) {
+                AtomicBoolean over = new AtomicBoolean();
                 List<? extends Future<?>> work = workers.stream()
-                        .map(worker -> threads.submit(worker::workUntilCutOff))
+                        .map(worker -> threads.submit(() -> worker.workUntilCutOff(fault != Fault.KILL, over)))
                         .toList();
                 Thread.sleep(random.nextInt(200, 2500));
-                server.kill(random.nextBoolean() ? server.helper() : server.server());
+                if (fault == Fault.KILL) {
+                    server.kill(random.nextBoolean() ? server.helper() : server.server());
+                } else {
+                    fill(server, fault, random.nextInt(1000, 3000));
+                    over.set(true);
+                }
                 for (Future<?> each : work) {
                     each.get();
                 }
                 assertThat(server.log()).doesNotContain("ERROR");
-                server.start();
+                if (fault == Fault.KILL) {
+                    server.start();
+                }
+                Eventually.holds(() -> server.api().get("/healthz").ok());
                 workers.forEach(Worker::settleWhatWasCutShort);
             }
+            steady.sh("touch stop").succeeded();
+            assertThat(steady.await(steadily).succeeded())
+                    .isEqualTo(steady.read("log").body());
+            server.api().delete(steady.sandboxPath()).ok();
             workers.forEach(Worker::checkAll);
             assertThat(server.api().all("sandboxes").stream()
                             .map(sandbox -> sandbox.path("name").asText()))
@@ -69,8 +106,34 @@ class FaultTest {
                             .flatMap(worker -> worker.sandboxes.keySet().stream())
                             .toList());
             server.clear();
-            System.out.println(kills + " kills; acknowledged: "
-                    + workers.stream().map(worker -> worker.done).toList());
+            Map<String, Integer> done = new TreeMap<>();
+            workers.forEach(worker -> worker.done.forEach((kind, count) -> done.merge(kind, count, Integer::sum)));
+            System.out.println(kills + " kills and " + spells + " full disks; acknowledged: " + done);
+            // A server that refused everything would lose nothing either.
+            assertThat(done.values().stream().mapToInt(count -> count).sum()).isGreaterThanOrEqualTo(2 * faults.size());
+            assertThat(done.getOrDefault("write", 0) + done.getOrDefault("upload", 0))
+                    .isGreaterThanOrEqualTo(faults.size() / 2);
+        }
+    }
+
+    private static int setting(String variable, int usual) {
+        return Integer.parseInt(System.getenv().getOrDefault(variable, Integer.toString(usual)));
+    }
+
+    private static void giveTheDatabaseItsOwnFilesystem(TestServer server) throws IOException {
+        server.terminate();
+        new Shell().in(server.data()).bash("""
+                mke2fs -q -t ext4 -m 0 -d server ../database 1G; mount -o loop ../database server; rmdir server/lost+found""").succeeded();
+        server.start();
+    }
+
+    private static void fill(TestServer server, Fault fault, int millis) throws IOException, InterruptedException {
+        FullDisk.emptyTheLogOf(server);
+        try (FullDisk _ = fault == Fault.DATABASE_FULL ? null : new FullDisk(server.data());
+                FullDisk _ = fault == Fault.DATA_FULL
+                        ? null
+                        : new FullDisk(server.data().resolve("server"))) {
+            Thread.sleep(millis);
         }
     }
 
@@ -90,21 +153,35 @@ class FaultTest {
             this.random = random;
         }
 
-        void workUntilCutOff() {
+        /** @param refusals whether a full disk may be given as the reason for one */
+        void workUntilCutOff(boolean refusals, AtomicBoolean over) {
             try {
-                while (true) {
+                while (!over.get()) {
                     done.merge(step(), 1, Integer::sum);
                     ifCutShort = () -> {};
                 }
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
             } catch (AssertionError e) {
-                if (!(e.getCause() instanceof IOException)) {
+                if (refusals
+                        ? !String.valueOf(e.getMessage()).contains("host_full")
+                        : !(e.getCause() instanceof IOException)) {
                     throw e;
                 }
             }
         }
 
+        /** A stop or deletion that the database refused is finished in the background. */
         void settleWhatWasCutShort() {
-            ifCutShort.run();
+            Eventually.holds(() -> {
+                ifCutShort.run();
+                sandboxes.keySet().forEach(name -> {
+                    JsonNode sandbox = api.get("/v2/sandboxes/" + name).ok();
+                    if (!sandbox.at("/sandbox/status").asText().equals("stopped")) {
+                        new Box(api, sandbox).sh("true").succeeded();
+                    }
+                });
+            });
             ifCutShort = () -> {};
         }
 
@@ -117,7 +194,7 @@ class FaultTest {
             });
         }
 
-        private String step() {
+        private String step() throws IOException {
             if (sandboxes.isEmpty()) {
                 return create("/v3/sandboxes", Map.of(), new Contents(new TreeSet<>(), new TreeSet<>()), "create");
             }
@@ -127,9 +204,14 @@ class FaultTest {
                 String number = Integer.toString(++counter);
                 Box box = check(name, sandboxes.get(name));
                 sandboxes.get(name).may().add(number);
-                box.sh("echo " + number + " >> log").succeeded();
+                if (choice < 2) {
+                    box.sh("echo " + number + " >> log").succeeded();
+                } else {
+                    box.upload(Box.archive("vercel/uploads/" + number, 0644, new byte[UPLOAD_BYTES]))
+                            .ok();
+                }
                 sandboxes.get(name).must().add(number);
-                return "write";
+                return choice < 2 ? "write" : "upload";
             } else if (choice < 6) {
                 resume(name).stop();
                 return "stop";
@@ -184,17 +266,18 @@ class FaultTest {
         private void keepIfThere(String name, Contents contents) {
             if (api.get("/v2/sandboxes/" + name).status() != 404) {
                 sandboxes.put(name, contents);
+            } else {
+                sandboxes.remove(name);
             }
         }
 
         private Box check(String name, Contents contents) {
             Box box = resume(name);
-            Api.Reply log = box.read("log");
-            assertThat(log.status()).as(log.body()).isIn(200, 404);
-            assertThat(
-                            log.status() == 404
-                                    ? List.<String>of()
-                                    : log.body().lines().toList())
+            assertThat(box.sh("cat log; find uploads -size %dc -name '[0-9]*' -printf '%%f\\n'; true"
+                                    .formatted(UPLOAD_BYTES))
+                            .succeeded()
+                            .lines()
+                            .toList())
                     .as(name)
                     .containsAll(contents.must())
                     .isSubsetOf(contents.may())

@@ -56,10 +56,11 @@ class ImagesTest {
             Box old = server.api().create();
             old.sh("echo kept > f").succeeded();
             old.stop();
-            // The build is marked, and then is no longer the current one.
-            cache.bash(
-                            "cd cache/v1; touch $(echo builds/universal-*)/rootfs/first-build; rm current/universal-????????")
-                    .succeeded();
+            // The data directory's build is marked, and the cache gets a newer one.
+            cache.with("DATA", server.data()).bash("""
+                    touch "$(echo "$DATA"/machine/images/v1/builds/universal-*)"/rootfs/first-build
+                    rm cache/v1/current/universal-????????
+                    "$GLOVEBOX" images build universal --cache-dir cache --isolation gvisor""").succeeded();
             assertThat(server.api().create().read("/first-build").status()).isEqualTo(404);
             assertThat(old.resume().sh("ls /first-build; cat f").succeeded()).isEqualTo("/first-build\nkept\n");
         }

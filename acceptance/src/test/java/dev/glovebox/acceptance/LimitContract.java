@@ -68,6 +68,23 @@ interface LimitContract extends OnDriver {
     }
 
     @Test
+    default void aDiskWithNoInodeLeftResumesAndItsFilesCanBeDeleted() throws IOException {
+        // A small disk, since each file takes a while under emulation.
+        try (TestServer small = new TestServer("--isolation", isolation(), "--disk-size", "64M").open()) {
+            Box box = small.api().create();
+            String fill = "mkdir -p many; cd many; seq 5000 | xargs touch";
+            for (int round = 0; round < 2; round++) {
+                assertThat(box.sh("sudo rm -f /etc/sudoers.d/glovebox-trust; " + fill)
+                                .err())
+                        .contains("No space left on device");
+                box.stop();
+                box = box.resume();
+            }
+            assertThat(box.sh("rm -r many; echo room > f; cat f").succeeded()).isEqualTo("room\n");
+        }
+    }
+
+    @Test
     default void theGuestGetsTheCpusAndMemoryThatWereAskedFor() {
         Box box = api().create(Map.of("resources", Map.of("vcpus", 1)));
         assertThat(box.sh("nproc").succeeded()).isEqualTo("1\n");

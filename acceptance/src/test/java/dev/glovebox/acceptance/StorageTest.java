@@ -128,7 +128,7 @@ class StorageTest {
             new Shell()
                     .glovebox("restore", "--data-dir", server.data(), "--cache-dir", directory.resolve("cache"), file)
                     .succeeded();
-            try (Stream<Path> builds = Files.list(directory.resolve("cache/v1/builds"))) {
+            try (Stream<Path> builds = Files.list(server.data().resolve("machine/images/v1/builds"))) {
                 Path build = builds.findFirst().orElseThrow();
                 new Shell()
                         .run(
@@ -154,6 +154,7 @@ class StorageTest {
         try (TestServer server = new TestServer().open()) {
             LongSupplier megabytes = () -> Long.parseLong(
                     new Shell().run("du", "-sxm", server.data()).succeeded().split("\t", 2)[0]);
+            // With the room that it holds ahead.
             long empty = megabytes.getAsLong();
             Box box = server.api().create();
             box.sh("head -c 200M /dev/urandom > big").succeeded();
@@ -162,7 +163,7 @@ class StorageTest {
                 box.fork().stop();
                 box = box.resume();
             }
-            assertThat(megabytes.getAsLong() - empty).isBetween(200L, 300L);
+            Eventually.holds(() -> assertThat(megabytes.getAsLong() - empty).isBetween(180L, 300L));
             server.clear();
             Eventually.holds(() -> assertThat(megabytes.getAsLong() - empty).isLessThan(30));
         }

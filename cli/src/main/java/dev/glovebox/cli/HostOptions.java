@@ -2,6 +2,7 @@ package dev.glovebox.cli;
 
 import dev.glovebox.machine.Isolation;
 import dev.glovebox.machine.drivers.Drivers;
+import dev.glovebox.machine.helper.DataDirectory;
 import dev.glovebox.machine.images.Cache;
 import dev.glovebox.machine.images.Images;
 import dev.glovebox.machine.images.Sources;
@@ -77,11 +78,19 @@ final class HostOptions {
                                         + isolation + "'"));
     }
 
+    /** For a command that runs on the cache's own builds. */
     Parts open() throws IOException {
+        return open(null);
+    }
+
+    /** @param data gets each build that is used */
+    Parts open(@Nullable DataDirectory data) throws IOException {
         Installation.requireRoot();
         Cache shared = new Cache(cache, Glovebox::say);
         Images images = new Images(
-                shared, new Sources(debianMirror, securityMirror, nodeMirror, pythonMirror, Installation.micromamba()));
+                data == null ? shared : data.builds(),
+                shared,
+                new Sources(debianMirror, securityMirror, nodeMirror, pythonMirror, Installation.micromamba()));
         return new Parts(
                 shared,
                 images,

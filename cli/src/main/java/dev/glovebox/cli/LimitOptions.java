@@ -53,6 +53,12 @@ final class LimitOptions {
     DataSize diskReserve = DataSize.parse("2G");
 
     @Option(
+            names = "--project-disk-share",
+            paramLabel = "PERCENT",
+            description = "How much of the room on disk one project may take. Default: 80.")
+    int projectDiskShare = 80;
+
+    @Option(
             names = "--memory-overcommit",
             paramLabel = "RATIO",
             description = "How many times the host's memory running sandboxes may be promised. Default: 64.")
@@ -97,6 +103,7 @@ final class LimitOptions {
         within("--disk-size", disk, "64M", "8T");
         within("--max-output", output, "64K", "1T");
         within("--heap", heap, "64M", "1T");
+        within("--project-disk-share", projectDiskShare, 1, 100);
         within("--pool", pool, 0, 10_000);
         if (idlePause != null && idlePause.toSeconds() < 1) {
             throw new IllegalArgumentException("--idle-pause must be at least 1s");
@@ -106,6 +113,7 @@ final class LimitOptions {
                 timeout.toMillis(),
                 output,
                 diskReserve,
+                projectDiskShare,
                 auditRetention.toMillis(),
                 idlePause == null ? 0 : idlePause.toMillis(),
                 pool);

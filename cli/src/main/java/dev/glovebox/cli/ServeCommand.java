@@ -7,6 +7,7 @@ import dev.glovebox.machine.ImageName;
 import dev.glovebox.machine.Isolation;
 import dev.glovebox.machine.drivers.Driver;
 import dev.glovebox.machine.drivers.Drivers;
+import dev.glovebox.machine.helper.Boundary;
 import dev.glovebox.machine.helper.Capacity;
 import dev.glovebox.machine.helper.Helper;
 import dev.glovebox.machine.helper.HostChecks;
@@ -149,8 +150,10 @@ final class ServeCommand implements Callable<Integer> {
         if (embedded) {
             exitWhenStdinCloses();
         }
-        HostOptions.Parts parts = host.open();
-        Drivers.Choice choice = parts.drivers().choose(host.requestedIsolation());
+        HostOptions.Parts parts = host.open(embedded ? null : data.directory());
+        Drivers.Choice choice = embedded
+                ? parts.drivers().choose(host.requestedIsolation())
+                : new Boundary(data.directory()).choose(parts.drivers(), host.requestedIsolation());
         if (choice.isolation() == Isolation.QEMU_EMULATED) {
             Glovebox.say(
                     "warning: QEMU does not count emulation as a security boundary. Use it for tests, not for hostile code");
@@ -176,6 +179,9 @@ final class ServeCommand implements Callable<Integer> {
         Runtime.getRuntime().addShutdownHook(new Thread(this::finishAfterSignal));
         int code = 1;
         try (Tenancy tenancy = embedded ? Tenancy.temporary(parts.cache()) : Tenancy.of(data.directory())) {
+            if (!embedded) {
+                new Boundary(tenancy.data()).record(choice.isolation());
+            }
             Notary notary = stores.isFleet() ? store.notary(tenancy.data()) : Notary.NONE;
             Driver driver =
                     parts.drivers().create(choice.isolation(), tenancy.data().machine());

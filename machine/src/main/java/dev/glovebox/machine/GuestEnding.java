@@ -8,10 +8,11 @@ import org.jspecify.annotations.Nullable;
  * @param console the end of the runtime's and the guest's console; the guest can write anything there
  */
 public record GuestEnding(@Nullable Cause cause, String console) {
-    /** A limit for which the host ended the guest. */
+    /** Why the host ended the guest, or why its disks are not to be trusted. */
     public enum Cause {
         MEMORY,
         PROCESSES,
-        HOST_DISK
+        HOST_DISK,
+        DISK_ERROR
     }
 }

@@ -12,6 +12,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -26,6 +27,8 @@ import org.jspecify.annotations.Nullable;
 public final class Machine {
     /** Where the server finds the connection that it was started with. */
     public static final int INHERITED_DESCRIPTOR = 3;
+
+    private static final int IDS_PER_MESSAGE = 1000;
 
     /** What cannot change, with root's word for it. */
     public record Export(Attestation attestation, SparseFile file) implements AutoCloseable {
@@ -43,6 +46,7 @@ public final class Machine {
     private record Answer(Reply reply, @Nullable Descriptor descriptor) {}
 
     private final MessageSocket socket;
+    private final Object counting = new Object();
     private final AtomicLong calls = new AtomicLong();
     private final Map<Long, CompletableFuture<Answer>> waiting = new ConcurrentHashMap<>();
     private volatile Consumer<String> onExit = _ -> {};
@@ -174,6 +178,24 @@ public final class Machine {
     /** The bytes that it takes, those that it shares with its clones included. */
     public long measureDisk(String diskId) throws MachineException {
         return Long.parseLong(call(new Request.MeasureDisk(diskId)).reply().text());
+    }
+
+    /** The bytes that these disks and guests take together on this host. A block that several share counts once. */
+    public long countStorage(List<String> ids) throws MachineException {
+        synchronized (counting) {
+            long bytes = 0;
+            for (int from = 0; from < ids.size(); from += IDS_PER_MESSAGE) {
+                List<String> batch = ids.subList(from, Math.min(ids.size(), from + IDS_PER_MESSAGE));
+                bytes = Long.parseLong(
+                        call(new Request.CountStorage(batch, from == 0)).reply().text());
+            }
+            return bytes;
+        }
+    }
+
+    /** While its project is over its share of the disk, a guest that goes on writing must wait, and is ended in time. */
+    public void ration(String guestId, boolean overShare) throws MachineException {
+        call(new Request.Ration(guestId, overShare));
     }
 
     /** Writes out the guest's disks. Returns false, having done nothing, if only the guest's own kernel can. */

@@ -2,7 +2,9 @@ package dev.glovebox.sandboxes;
 
 import dev.glovebox.machine.MachineException;
 import java.time.Duration;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A failure whose message is written for the caller. */
@@ -34,6 +36,12 @@ public final class ApiException extends RuntimeException {
                 cause.kind() == MachineException.Kind.HOST_FULL ? ErrorCode.HOST_FULL : ErrorCode.SANDBOX_START_FAILED,
                 "cannot " + action + ": " + cause.getMessage(),
                 cause);
+    }
+
+    /** Neither Java nor SQLite's driver has a type for this failure. */
+    public static boolean isDiskFull(Throwable failure) {
+        return Stream.iterate(failure, Objects::nonNull, Throwable::getCause)
+                .anyMatch(cause -> String.valueOf(cause.getMessage()).matches("(?is).*(SQLITE_FULL|no space left).*"));
     }
 
     public Optional<Duration> retryAfter() {

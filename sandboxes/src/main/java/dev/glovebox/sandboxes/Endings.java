@@ -28,6 +28,8 @@ import org.slf4j.LoggerFactory;
 /** Ends sessions. The caller holds the sandbox's lock, and repeats an ending that an outage has cut short. */
 final class Endings {
     private static final Logger LOG = LoggerFactory.getLogger(Endings.class);
+    static final Notice DISK_ERROR = new Notice(
+            Notice.Limit.HOST_DISK, "a write to the host's disk failed and recent files may be lost or damaged");
 
     /**
      * How a guest went, which cannot be learnt a second time.
@@ -43,8 +45,17 @@ final class Endings {
     private final Drives drives;
     private final Meter meter;
     private final Custody custody;
+    private final DiskShares shares;
 
-    Endings(Node node, Sessions sessions, Snapshots snapshots, Drives drives, Meter meter, Custody custody) {
+    Endings(
+            Node node,
+            Sessions sessions,
+            Snapshots snapshots,
+            Drives drives,
+            Meter meter,
+            Custody custody,
+            DiskShares shares) {
+        this.shares = shares;
         this.node = node;
         this.database = node.database();
         this.sessions = sessions;
@@ -156,6 +167,10 @@ final class Endings {
         }
     }
 
+    static boolean hadDiskError(Session session) {
+        return session.notice() != null && session.notice().message().startsWith(DISK_ERROR.message());
+    }
+
     private static Status status(StopReason reason) {
         return reason == StopReason.ERROR || reason == StopReason.EXITED ? Status.FAILED : Status.STOPPED;
     }
@@ -171,7 +186,8 @@ final class Endings {
         Notice limit = switch (ending.cause()) {
             case MEMORY -> node.limits().memoryReached(session);
             case PROCESSES -> node.limits().processesReached();
-            case HOST_DISK -> node.limits().hostDiskReached();
+            case HOST_DISK -> shares.shortage(session.id());
+            case DISK_ERROR -> DISK_ERROR;
         };
         return new Notice(limit.limit(), limit.message() + ", so the sandbox was stopped");
     }

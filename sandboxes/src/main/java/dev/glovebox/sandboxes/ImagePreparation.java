@@ -7,11 +7,13 @@ import dev.glovebox.machine.Image;
 import dev.glovebox.machine.ImageName;
 import dev.glovebox.machine.Machine;
 import dev.glovebox.machine.MachineException;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
+import org.slf4j.LoggerFactory;
 
 /** Lets all who want an image wait for one request to the helper, so that a build never holds up its other work. */
 final class ImagePreparation {
@@ -32,6 +34,18 @@ final class ImagePreparation {
 
     Image prepare(ImageName name) {
         return prepare(Optional.of(name));
+    }
+
+    /** Describing a build takes it into the data directory, if it is still only in the cache. */
+    void keep(List<String> imageIds) {
+        for (String imageId : imageIds) {
+            try {
+                describe(imageId);
+            } catch (MachineException e) {
+                LoggerFactory.getLogger(ImagePreparation.class)
+                        .warn("sandboxes and snapshots on {} cannot start: {}", imageId, e.getMessage());
+            }
+        }
     }
 
     /** A build never changes. */

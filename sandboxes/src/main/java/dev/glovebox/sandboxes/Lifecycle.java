@@ -84,10 +84,11 @@ final class Lifecycle {
             Meter meter,
             Quotas quotas,
             Drives drives,
-            Custody custody) {
+            Custody custody,
+            DiskShares shares) {
         this.custody = custody;
         this.locks = new SandboxLocks(node.fleet(), "sandbox");
-        this.endings = new Endings(node, sessions, snapshots, drives, meter, custody);
+        this.endings = new Endings(node, sessions, snapshots, drives, meter, custody, shares);
         this.meter = meter;
         this.pauses = pauses;
         this.quotas = quotas;
@@ -182,6 +183,10 @@ final class Lifecycle {
     private void start(Sandbox sandbox, Origin origin, @Nullable Source source, String id, Instant now) {
         boolean isNew = sandbox.status() == Status.PENDING;
         Spare spare = origin.spare();
+        // Whoever took a spare has asked already.
+        if (spare == null) {
+            quotas.admitStorage(sandbox.project(), !isNew);
+        }
         if (!isNew) {
             custody.take(sandbox.id());
         }

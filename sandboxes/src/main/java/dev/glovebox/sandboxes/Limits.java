@@ -11,6 +11,7 @@ import java.util.Locale;
  * The operator's limits, and the words in which a sandbox that meets one is told.
  *
  * @param output what is kept of one command's output
+ * @param projectDiskShare the percentage of the room on disk that one project may take
  * @param auditRetentionMillis how long an audit trail outlives its sandbox
  * @param idlePauseMillis after how long an idle sandbox is paused; 0 for never
  * @param pool how many booted sandboxes of one kind are kept ready
@@ -20,6 +21,7 @@ public record Limits(
         long maxTimeoutMillis,
         DataSize output,
         DataSize diskReserve,
+        int projectDiskShare,
         long auditRetentionMillis,
         long idlePauseMillis,
         int pool) {
@@ -60,6 +62,13 @@ public record Limits(
 
     Notice hostDiskReached() {
         return new Notice(Notice.Limit.HOST_DISK, "the host's free disk space is below its reserve of " + diskReserve);
+    }
+
+    Notice diskShareReached() {
+        return new Notice(
+                Notice.Limit.HOST_DISK,
+                "the project has taken its share of the host's disk, " + projectDiskShare
+                        + "% of the room that it could have (--project-disk-share)");
     }
 
     Notice outputReached() {

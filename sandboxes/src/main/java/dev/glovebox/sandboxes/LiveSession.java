@@ -17,8 +17,10 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -32,6 +34,7 @@ final class LiveSession {
     /** Enough to look around and delete files when the host's disk is low. */
     private static final int MAX_BYTES_FROM_RESERVE = 1 << 20;
 
+    private static final Duration ROOM_PAUSE = Duration.ofMillis(100);
     private static final Duration EXCHANGE_DEADLINE = Duration.ofMinutes(1);
 
     private final Node node;
@@ -47,6 +50,8 @@ final class LiveSession {
     private final Load load = new Load();
     private final AtomicLong outputBytes = new AtomicLong();
     private final AtomicLong bytesFromReserve = new AtomicLong();
+    private final AtomicInteger waitingForRoom = new AtomicInteger();
+    private volatile boolean overShare;
 
     private final CompletableFuture<Optional<Notice>> ending = new CompletableFuture<>();
 
@@ -111,6 +116,10 @@ final class LiveSession {
                     ErrorCode.LIMIT_REACHED,
                     "a session may run at most " + Limits.CONCURRENT_COMMANDS + " commands at once");
         }
+        Notice shortage = takeRoomForOutput(COMMAND_RECORD_BYTES);
+        if (shortage != null) {
+            throw new ApiException(ErrorCode.HOST_FULL, shortage.message());
+        }
         Notice refusal = chargeOutput(COMMAND_RECORD_BYTES + recordBytes);
         if (refusal != null) {
             throw new ApiException(ErrorCode.LIMIT_REACHED, refusal.message());
@@ -173,15 +182,39 @@ final class LiveSession {
         return id;
     }
 
-    /** Returns why that much more output cannot be kept, or null if it can. */
+    void setOverShare(boolean over) {
+        overShare = over;
+    }
+
+    /** Returns why the host's disk cannot take that much more output now, or null if it can. */
+    @Nullable
+    Notice takeRoomForOutput(long bytes) {
+        Limits limits = node.limits();
+        // The other half of the reserve is held in the pool.
+        boolean hostIsShort = node.output().freeBytes() < limits.diskReserve().bytes() / 2;
+        if (!hostIsShort && !overShare) {
+            bytesFromReserve.set(0);
+        } else if (bytesFromReserve.addAndGet(bytes) > MAX_BYTES_FROM_RESERVE) {
+            return hostIsShort ? limits.hostDiskReached() : limits.diskShareReached();
+        }
+        return null;
+    }
+
+    /** Pauses a command's output for a moment, because the disk has no room for it. */
+    void waitForRoom() {
+        waitingForRoom.incrementAndGet();
+        LockSupport.parkNanos(ROOM_PAUSE.toNanos());
+        waitingForRoom.decrementAndGet();
+    }
+
+    boolean outputWaits() {
+        return waitingForRoom.get() > 0;
+    }
+
+    /** Returns why the session may keep no more output, or null if it may. */
     @Nullable
     Notice chargeOutput(long bytes) {
         Limits limits = node.limits();
-        if (node.output().freeBytes() >= limits.diskReserve().bytes()) {
-            bytesFromReserve.set(0);
-        } else if (bytesFromReserve.addAndGet(bytes) > MAX_BYTES_FROM_RESERVE) {
-            return limits.hostDiskReached();
-        }
         return outputBytes.addAndGet(bytes) > limits.sessionOutput().bytes() ? limits.sessionOutputReached() : null;
     }
 

@@ -12,6 +12,7 @@ import java.time.LocalDate;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import java.util.stream.Gatherers;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
@@ -27,9 +28,11 @@ public final class Meter {
     private final Node node;
     private final UsageTable table;
     private final Sessions sessions;
+    private final StoredBytes stored;
     private Instant refreshed = Instant.EPOCH;
 
-    Meter(Node node, Sessions sessions) {
+    Meter(Node node, Sessions sessions, StoredBytes stored) {
+        this.stored = stored;
         this.sessions = sessions;
         this.node = node;
         this.table = node.database().usage();
@@ -79,7 +82,7 @@ public final class Meter {
     }
 
     void start() {
-        readStorage();
+        Timers.now(this::readStorage);
         node.timers().every(SESSIONS_PERIOD, () -> readSessions(null));
         node.timers().every(STORAGE_PERIOD, this::readStorage);
     }
@@ -134,12 +137,14 @@ public final class Meter {
                 // It has just been deleted.
             }
         }
+        node.database().inBulk(() -> sizes.forEach(node.database().drives()::setBytes));
         Instant now = node.clock().instant();
+        // A count reads every snapshot, so one node's serves for all.
         if (node.fleet().isAlone() || !table.hasCountedStorageSince(now.minus(FRESH_ENOUGH))) {
-            table.advanceStorage(sizes, now);
-        } else {
-            // A count reads every snapshot, so one node's serves for all.
-            sizes.forEach(node.database().drives()::setBytes);
+            table.advanceStorage(
+                    table.holdings().projects().stream()
+                            .collect(Collectors.toMap(project -> project, stored::unsharedRatio)),
+                    now);
         }
     }
 }

@@ -1,15 +1,18 @@
 package dev.glovebox.sandboxes;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.glovebox.sandboxes.agent.Frame;
 import dev.glovebox.sandboxes.fleet.Folders;
+import java.io.File;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.Arrays;
 import java.util.function.Consumer;
 
 /**
@@ -17,6 +20,8 @@ import java.util.function.Consumer;
  * stdout and stderr frames as they came, so its length is the offset at which to ask the agent for more.
  */
 final class OutputStore {
+    private static final int BLOCK_BYTES = 4096;
+
     private final Path root;
     private final Consumer<Path> onGrowth;
 
@@ -55,6 +60,13 @@ final class OutputStore {
             end += Frame.HEADER_BYTES + header.getInt(1);
         }
         return file.truncate(end).position(end);
+    }
+
+    /** The room that the output of the sandbox's commands takes. */
+    long bytes(String sandboxId) {
+        return Arrays.stream(requireNonNullElse(folder(sandboxId).toFile().listFiles(), new File[0]))
+                .mapToLong(file -> file.length() + BLOCK_BYTES)
+                .sum();
     }
 
     long freeBytes() {

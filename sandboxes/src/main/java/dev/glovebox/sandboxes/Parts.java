@@ -41,6 +41,7 @@ final class Parts {
     final Meter meter;
     final Pauses pauses;
     final Quotas quotas;
+    final DiskShares shares;
     final Pool pool;
     final Placement placement;
     final @Nullable Membership membership;
@@ -99,22 +100,27 @@ final class Parts {
         this.pool = new Pool(node, spares);
         LooseDisks disks = new LooseDisks(node, pool);
         this.sessions = new Sessions(node, networks, previews, builtIn);
-        this.quotas = new Quotas(node);
-        this.workshop = new Workshop(node, networks, builtIn, quotas);
+        StoredBytes stored = new StoredBytes(node);
+        this.shares = new DiskShares(node, sessions);
+        this.quotas = new Quotas(node, stored, shares);
+        this.workshop = new Workshop(node, networks, builtIn, quotas, shares);
         this.snapshots = new Snapshots(node, disks);
         this.archives = new SnapshotArchives(node, snapshots, workshop, builtIn, disks);
         this.images = new CustomImages(node, storage, builtIn, workshop, disks);
         this.drives = new Drives(node, storage.maxDriveSize(), disks, sessions::find);
-        this.meter = new Meter(node, sessions);
+        this.meter = new Meter(node, sessions, stored);
 
         Dozes dozes = new Dozes(node, sessions, networks);
         Boot boot = new Boot(node, networks, drives, dozes);
         this.pauses = new Pauses(node, networks, boot, meter);
-        this.lifecycle = new Lifecycle(node, sessions, snapshots, boot, pauses, meter, quotas, drives, custody);
+        this.lifecycle = new Lifecycle(node, sessions, snapshots, boot, pauses, meter, quotas, drives, custody, shares);
         this.changes = new SandboxChanges(node, lifecycle, sessions, policies, snapshots, images, drives, pool, quotas);
         this.membership = lease == null
                 ? null
                 : new Membership(node, lease, journal, sessions, lifecycle, networks, snapshots, pool);
+        if (fleet.isAlone()) {
+            builtIn.keep(database.usage().holdings().builds());
+        }
         spares.recover();
         disks.recover();
         new Recovery(node, lifecycle, networks, sessions, snapshots).run();
@@ -123,6 +129,7 @@ final class Parts {
             membership.start(stores, Duration.ofMillis(storage.autosaveMillis()));
         }
         meter.start();
+        shares.start();
         dozes.start();
 
         new Idleness(node, sessions, lifecycle, networks, pauses).start();

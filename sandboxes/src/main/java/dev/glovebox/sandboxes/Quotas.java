@@ -17,9 +17,13 @@ import java.util.function.ToDoubleFunction;
 /** Holds a project to its plan. It refuses only what has not begun, so no running sandbox is harmed. */
 public final class Quotas {
     private final Node node;
+    private final StoredBytes stored;
+    private final DiskShares shares;
 
-    Quotas(Node node) {
+    Quotas(Node node, StoredBytes stored, DiskShares shares) {
         this.node = node;
+        this.stored = stored;
+        this.shares = shares;
     }
 
     public Plan plan(Project project) {
@@ -47,14 +51,25 @@ public final class Quotas {
         check(plan, Plan.Limit.VCPUS, settings::vcpus);
         check(plan, Plan.Limit.SESSION, settings::timeoutMillis);
         check(plan, Plan.Limit.SANDBOXES, () -> node.database().sessions().countUnfinished(project) + 1);
-        admitDisk(project);
+        checkAllowances(project, plan);
         node.memory().requireRoom(project, MemoryBudget.Use.SESSIONS, Networks.SESSION_BYTES);
     }
 
+    /** For a pull or an import. */
     void admitDisk(Project project) {
+        admitStorage(project, false);
+        checkAllowances(project, plan(project));
+    }
+
+    /** It may have to count blocks, and so is not for a transaction. */
+    void admitStorage(Project owner, boolean resume) {
+        Project project = owner.principal();
         Plan plan = plan(project);
-        check(plan, Plan.Limit.STORAGE, () -> node.database().usage().storedBytes(project));
-        checkAllowances(project, plan);
+        check(plan, Plan.Limit.STORAGE, () -> {
+            long atMost = node.database().usage().storedBytes(project);
+            return atMost <= plan.limit(Plan.Limit.STORAGE) ? atMost : stored.of(project);
+        });
+        shares.admit(project, resume);
     }
 
     private void checkAllowances(Project project, Plan plan) {

@@ -12,6 +12,7 @@ import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
@@ -35,6 +36,7 @@ final class RunningCommand {
     private static final int ACKNOWLEDGE_EVERY_BYTES = 256 * 1024;
     private static final Duration START_PATIENCE = Duration.ofSeconds(5);
     private static final Duration RECONNECT_PAUSE = Duration.ofMillis(100);
+    private static final Duration ROOM_TIMEOUT = Duration.ofSeconds(15);
     private static final Duration TIME_TO_DIE = Duration.ofSeconds(20);
 
     private final Node node;
@@ -162,15 +164,10 @@ final class RunningCommand {
                 ? node.limits().outputReached()
                 : live.chargeOutput(end - offset);
         if (refusal == null) {
-            try {
-                for (ByteBuffer[] parts = frame.encode(); parts[1].hasRemaining(); ) {
-                    file.write(parts);
-                }
-                progress.stored(end);
-                onGrowth.run();
-            } catch (IOException e) {
-                refusal = new Notice(null, "cannot store the command's output: " + e.getMessage());
-            }
+            refusal = awaitRoom(end - offset);
+        }
+        if (refusal == null) {
+            refusal = append(frame, file);
         }
         if (refusal != null) {
             Notice notice = refusal;
@@ -178,6 +175,42 @@ final class RunningCommand {
             killedFor.set(notice);
             Timers.now(() -> kill(notice));
         }
+    }
+
+    /** Meanwhile the agent holds the output back. Returns why the command must end instead, if it must. */
+    private @Nullable Notice awaitRoom(long bytes) {
+        Instant deadline = node.clock().instant().plus(ROOM_TIMEOUT);
+        Notice shortage;
+        while ((shortage = live.takeRoomForOutput(bytes)) != null
+                && mayWait()
+                && node.clock().instant().isBefore(deadline)) {
+            live.waitForRoom();
+        }
+        return shortage;
+    }
+
+    /** A command that has written little is not to blame for a disk that is full, so it waits for as long as that takes. */
+    private @Nullable Notice append(Frame frame, FileChannel file) {
+        while (true) {
+            try {
+                file.position(offset);
+                for (ByteBuffer[] parts = frame.encode(); parts[1].hasRemaining(); ) {
+                    file.write(parts);
+                }
+                progress.stored(offset + Frame.HEADER_BYTES + frame.length());
+                onGrowth.run();
+                return null;
+            } catch (IOException e) {
+                if (!ApiException.isDiskFull(e) || !mayWait()) {
+                    return new Notice(null, "cannot store the command's output: " + e.getMessage());
+                }
+                live.waitForRoom();
+            }
+        }
+    }
+
+    private boolean mayWait() {
+        return killedFor.get() == null && !live.agent().isClosed();
     }
 
     private @Nullable Notice explain(int exitCode, int met) {

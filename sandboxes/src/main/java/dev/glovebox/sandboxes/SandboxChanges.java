@@ -210,6 +210,7 @@ final class SandboxChanges {
         }
         // So that a project which is over its plan cannot drain the pool.
         quotas.admit(project, settings);
+        quotas.admitStorage(project, false);
         try {
             Image image = sessions.imageOf(origin.base());
             return pool.take(new Spare.Kind(

@@ -70,6 +70,14 @@ public final class Sandboxes {
             return session.node().equals(node.name()) ? parts.sessions.isPaused(session.id()) : session.paused();
         }
 
+        /** Why it ended as it did, or why it is being held up. */
+        public @Nullable Notice notice() {
+            return parts.shares
+                    .noticeFor(session.id())
+                    .filter(_ -> session.stoppedAt() == null)
+                    .orElse(session.notice());
+        }
+
         public NetworkPolicy policy() {
             return parts.policies.of(sandbox);
         }
@@ -120,6 +128,10 @@ public final class Sandboxes {
 
     public CustomImages images() {
         return parts.images;
+    }
+
+    public DiskShares diskShares() {
+        return parts.shares;
     }
 
     public Meter meter() {
@@ -416,6 +428,12 @@ public final class Sandboxes {
         if (ended.snapshot().filter(Snapshot::manual).isEmpty()) {
             // Something else stopped it first.
             running(ended);
+        }
+        if (Endings.hadDiskError(ended.session())) {
+            throw new ApiException(
+                    ErrorCode.SANDBOX_STOPPED,
+                    Endings.DISK_ERROR.message() + "; what is left of them is in the snapshot "
+                            + Snapshot.idFor(ended.session().id()));
         }
         return ended;
     }

@@ -2,6 +2,7 @@ package dev.glovebox.sandboxes;
 
 import dev.glovebox.gateway.SandboxNetwork;
 import dev.glovebox.machine.DataSize;
+import dev.glovebox.machine.GuestEnding;
 import dev.glovebox.machine.GuestLimits;
 import dev.glovebox.machine.GuestSpec;
 import dev.glovebox.machine.Image;
@@ -9,6 +10,7 @@ import dev.glovebox.machine.ImageName;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.sandboxes.agent.Agent;
 import dev.glovebox.store.Ids;
+import dev.glovebox.store.Notice;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.Secret;
 import java.io.IOException;
@@ -56,11 +58,13 @@ final class Workshop {
     private final Networks networks;
     private final ImagePreparation images;
     private final Quotas quotas;
+    private final DiskShares shares;
     private final Map<Project, Semaphore> turns = new ConcurrentHashMap<>();
     private final Set<String> running = ConcurrentHashMap.newKeySet();
     private volatile boolean closed;
 
-    Workshop(Node node, Networks networks, ImagePreparation images, Quotas quotas) {
+    Workshop(Node node, Networks networks, ImagePreparation images, Quotas quotas, DiskShares shares) {
+        this.shares = shares;
         this.quotas = quotas;
         this.node = node;
         this.networks = networks;
@@ -91,6 +95,7 @@ final class Workshop {
         String id = GuestSpec.TEMPORARY + Ids.randomHex(14);
         Agent agent = new Agent(node.machine(), id, new Secret(Ids.randomHex(Agent.KEY_BYTES)));
         running.add(id);
+        Runnable uncount = shares.count(id, job.project());
         try {
             if (closed) {
                 throw new ApiException(ErrorCode.SHUTTING_DOWN, "the server is shutting down");
@@ -99,7 +104,19 @@ final class Workshop {
         } finally {
             turn.release();
             agent.close();
-            clearAway(id);
+            Notice shortage = shares.shortage(id);
+            uncount.run();
+            requireWholeDisks(clearAway(id), shortage);
+        }
+    }
+
+    /** What the host saw outweighs whatever the job reported, or failed with. */
+    private static void requireWholeDisks(GuestEnding ending, Notice shortage) throws MachineException {
+        if (ending.cause() == GuestEnding.Cause.HOST_DISK) {
+            throw new MachineException(MachineException.Kind.HOST_FULL, shortage.message());
+        }
+        if (ending.cause() == GuestEnding.Cause.DISK_ERROR) {
+            throw new MachineException(MachineException.Kind.FAILED, Endings.DISK_ERROR.message());
         }
     }
 
@@ -141,9 +158,10 @@ final class Workshop {
         }
     }
 
-    private void clearAway(String id) throws MachineException {
-        node.machine().stop(id);
+    private GuestEnding clearAway(String id) throws MachineException {
+        GuestEnding ending = node.machine().stop(id);
         node.machine().deleteDisk(id);
         running.remove(id);
+        return ending;
     }
 }

@@ -3,6 +3,7 @@ package dev.glovebox.server;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.glovebox.sandboxes.ErrorCode;
 import dev.glovebox.sandboxes.Sandboxes;
 import dev.glovebox.sandboxes.fleet.Fleet;
@@ -18,6 +19,7 @@ import java.security.KeyStore;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import org.eclipse.jetty.http.HttpHeader;
@@ -183,12 +185,16 @@ public final class ApiServer {
         // Vercel's clients ask for the second before they open a terminal.
         for (String path : List.of("/healthz", "/health")) {
             router.addOpen(HandlerType.GET, path, context -> {
+                // A terminal is of use on a full host too.
+                Optional<String> full = sandboxes.diskShares().hostProblem().filter(_ -> path.equals("/healthz"));
                 String status = sandboxes.isShuttingDown()
                         ? "shutting_down"
-                        : sandboxes.reachesDatabase() ? "ok" : "store_unavailable";
+                        : !sandboxes.reachesDatabase() ? "store_unavailable" : full.isPresent() ? "host_full" : "ok";
+                ObjectNode json = Wire.object().put("status", status);
+                full.ifPresent(problem -> json.put("message", problem));
                 context.status(status.equals("ok") ? 200 : 503)
                         .contentType("application/json")
-                        .result(Wire.object().put("status", status).toString());
+                        .result(json.toString());
             });
         }
         router.addOpen(

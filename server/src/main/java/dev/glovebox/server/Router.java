@@ -20,7 +20,6 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
@@ -232,6 +231,9 @@ final class Router {
         if (cause instanceof ApiException known && known.code() != ErrorCode.INTERNAL_ERROR) {
             return known;
         }
+        if (ApiException.isDiskFull(cause)) {
+            return new ApiException(ErrorCode.HOST_FULL, "the host is full: its disk has no space left");
+        }
         Optional<StoreUnavailableException> outage = StoreUnavailableException.behind(cause);
         if (outage.isPresent()) {
             return new ApiException(
@@ -244,17 +246,9 @@ final class Router {
         if (cause instanceof KeyTooLongException) {
             return ApiException.badRequest(String.valueOf(cause.getMessage()));
         }
-        if (isDiskFull(cause)) {
-            return new ApiException(ErrorCode.HOST_FULL, "the host is full: its disk has no space left");
-        }
         return cause instanceof ApiException known
                 ? known
                 : new ApiException(ErrorCode.INTERNAL_ERROR, "the server failed; its log has the cause");
-    }
-
-    private static boolean isDiskFull(Throwable failure) {
-        return Stream.iterate(failure, Objects::nonNull, Throwable::getCause)
-                .anyMatch(cause -> String.valueOf(cause.getMessage()).matches("(?is).*(SQLITE_FULL|no space left).*"));
     }
 
     /** Clients repeat a request after any 5xx, so a failure that had an effect, or would recur, is a 4xx. */

@@ -110,7 +110,7 @@ final class Wire {
                     .put("ingress", session.traffic().ingress())
                     .put("egress", session.traffic().egress());
         }
-        return withNotice(json, session.notice());
+        return withNotice(json, view.notice());
     }
 
     static ObjectNode command(Command command) {

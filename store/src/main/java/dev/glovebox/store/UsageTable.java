@@ -36,6 +36,10 @@ public final class UsageTable {
         this.database = database;
     }
 
+    public HoldingsTable holdings() {
+        return new HoldingsTable(database);
+    }
+
     /** Starts to count a session, unless that has been done. What its boot took is not counted. */
     public void begin(Sandbox sandbox, String sessionId, long bootCpuMillis, Instant now) {
         database.atomically(Lock.sandbox(sandbox.id()), () -> {
@@ -155,15 +159,12 @@ public final class UsageTable {
                 .isEmpty();
     }
 
-    /** Counts what is stored now, for the time since this last ran. */
-    public void advanceStorage(Map<String, Long> driveBytes, Instant now) {
-        database.inBulk(() -> {
-            driveBytes.forEach((id, bytes) -> database.drives().setBytes(id, bytes));
-            countStorage(now);
-        });
-    }
-
-    private void countStorage(Instant now) {
+    /**
+     * Counts what is stored now, for the time since this last ran.
+     *
+     * @param unshared for each project, the part of its disks' summed sizes that is left when shared blocks count once
+     */
+    public void advanceStorage(Map<Project, Double> unshared, Instant now) {
         database.atomically(Lock.STORAGE_METER, () -> {
             long until = now.toEpochMilli();
             long since =
@@ -202,11 +203,15 @@ FROM drives GROUP BY 1, 2""".formatted(
                             stored.worker(),
                             stored.tags(),
                             now,
-                            Map.of(stored.column(), stored.amount())));
+                            Map.of(
+                                    stored.column(),
+                                    stored.amount()
+                                            * unshared.getOrDefault(
+                                                    stored.project().principal(), 1.0))));
         });
     }
 
-    /** In its snapshots and drives, and its workers'. */
+    /** The summed sizes of its snapshots and drives, and its workers'. Blocks that they share count for each. */
     public long storedBytes(Project project) {
         return database.select(
                         (row, _) -> row.getLong(1),

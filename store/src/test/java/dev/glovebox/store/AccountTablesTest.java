@@ -145,11 +145,22 @@ class AccountTablesTest extends OnEachEngine {
         assertThat(usage.hasCountedStorageSince(NOW.minusSeconds(1))).isTrue();
         assertThat(usage.hasCountedStorageSince(NOW)).isFalse();
         assertThat(usage.drivesToMeasure()).containsExactly("drive_data");
-        usage.advanceStorage(Map.of("drive_data", 2L << 30), NOW.plus(Duration.ofHours(730)));
+        database.drives().setBytes("drive_data", 2L << 30);
+        usage.advanceStorage(Map.of(PROJECT, 0.5), NOW.plus(Duration.ofHours(730)));
+        HoldingsTable holdings = usage.holdings();
+        assertThat(holdings.projects()).containsExactly(PROJECT);
+        assertThat(holdings.storedDisks(PROJECT)).containsExactly("drive_data", "snap_1");
+        assertThat(holdings.sandboxes(PROJECT)).containsExactly(sandbox.id());
+        assertThat(holdings.imageDisks(PROJECT)).isEmpty();
+        assertThat(holdings.builds()).contains(sandbox.base().imageId());
+        assertThat(holdings.distinctChunkRatio(PROJECT)).isOne();
+        assertThat(holdings.sessions(
+                        database.sessions().find("sbx_one").orElseThrow().node()))
+                .isEqualTo(Map.of(PROJECT, List.of("sbx_one")));
         assertThat(usage.storedBytes(PROJECT)).isEqualTo(3L << 30);
         assertThat(sum(Usage.Grouping.TAG))
                 .extracting(Usage::group, Usage::snapshotGbMonths, Usage::driveGbMonths)
-                .containsExactly(tuple("", 0.0, 2.0), tuple("a=" + AWKWARD, 1.0, 0.0));
+                .containsExactly(tuple("", 0.0, 1.0), tuple("a=" + AWKWARD, 0.5, 0.0));
         assertThat(database.select((row, _) -> row.getString(1), "SELECT DISTINCT tags FROM usage_days"))
                 .hasSize(2);
         assertThat(usage.sum(null, LocalDate.EPOCH, LocalDate.MAX, Usage.Grouping.PROJECT, 9))

@@ -110,7 +110,7 @@ public final class Builds {
     }
 
     private void store(Run run, InputStream archive) {
-        if (sources.freeBytes() < platform.sandboxes().limits().diskReserve().bytes()) {
+        if (sources.freeBytes() < platform.sandboxes().limits().diskReserve().bytes() / 2) {
             throw Failure.raise(Failure.Code.UNAVAILABLE, "the host is full: its free disk space is below the reserve");
         }
         try {

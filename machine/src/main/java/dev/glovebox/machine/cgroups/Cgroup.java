@@ -128,6 +128,13 @@ public record Cgroup(boolean unified, Map<String, String> directories) {
         return Host.number(file("memory", unified ? "memory.current" : "memory.usage_in_bytes"), "");
     }
 
+    /** What it and the groups beneath it have written that is still in the host's cache. */
+    public long unwrittenBytes() throws IOException {
+        Path statistics = file("memory", "memory.stat");
+        return Host.number(statistics, unified ? "file_dirty " : "total_dirty ")
+                + Host.number(statistics, unified ? "file_writeback " : "total_writeback ");
+    }
+
     public boolean ranOutOfMemory() throws IOException {
         return Host.number(file("memory", unified ? "memory.events" : "memory.oom_control"), "oom_kill ") > 0;
     }

@@ -11,6 +11,7 @@ import dev.glovebox.machine.linux.Host;
 import dev.glovebox.machine.linux.LoopDevice;
 import dev.glovebox.machine.linux.Mounts;
 import dev.glovebox.machine.linux.Program;
+import dev.glovebox.machine.linux.Stage;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.file.DirectoryStream;
@@ -19,17 +20,19 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.EnumSet;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The sandboxes' writable disks: sparse ext4 images on a filesystem with reflinks. That is the data directory's own if
- * it has them, otherwise XFS in a sparse file.
+ * The sandboxes' writable disks: sparse ext4 images on XFS, which has reflinks and lies in a sparse file. A data
+ * directory that has its disks directly on a filesystem with reflinks keeps them there.
  */
 public final class DiskPool implements AutoCloseable {
     /** Which kernel mounts a disk. The host's must never parse a filesystem that a guest's has written. */
@@ -50,6 +53,8 @@ public final class DiskPool implements AutoCloseable {
 
     private static final long MIN_POOL_BYTES = 1L << 30;
 
+    private static final String FILE = "disks.xfs";
+
     private final Path directory;
     private final boolean mounted;
     private final Path template;
@@ -63,14 +68,16 @@ public final class DiskPool implements AutoCloseable {
     /** @param diskSize of new sandboxes' disks; null if none will be made */
     public static DiskPool open(Path home, @Nullable DataSize diskSize) throws IOException {
         Path directory = Files.createDirectories(home.resolve("disks"));
-        Path file = home.resolve("disks.xfs");
+        Path file = home.resolve(FILE);
         boolean inFile;
         // A backup may be opening it too.
         try (Descriptor opening = Descriptor.open(home, Descriptor.READ)) {
             opening.lock();
-            inFile = Files.exists(file) || !hasReflinks(directory);
+            inFile = Files.exists(file) || !hasDisks(directory);
             if (inFile) {
                 mountPoolFile(file, directory);
+            } else {
+                requireReflinks(directory);
             }
         }
         DiskPool pool = new DiskPool(directory, inFile, requireNonNullElse(diskSize, new DataSize(0)));
@@ -78,6 +85,32 @@ public final class DiskPool implements AutoCloseable {
             format(pool.template, diskSize, 0, 0);
         }
         return pool;
+    }
+
+    /**
+     * Begins to hold room for guests. Only the data directory's helper may.
+     *
+     * @param unwrittenBytes what they have written that still waits in the host's cache
+     */
+    public DiskRoom holdRoom(Stage.Task<Long> unwrittenBytes) throws IOException {
+        return new DiskRoom(
+                requireNonNull(directory.getParent()),
+                directory,
+                unwrittenBytes,
+                mounted ? new Balloon(directory, directory.resolveSibling(FILE), unwrittenBytes.run()) : null);
+    }
+
+    /** Which kernel wrote the disk that was written last, if there is any. */
+    public Optional<Writer> lastWriter() throws IOException {
+        try (Stream<Path> files = Files.list(directory)) {
+            return files.filter(file -> file.getFileName().toString().matches(".*_.*\\.ext4"))
+                    .max(Comparator.comparingLong(file -> file.toFile().lastModified()))
+                    .flatMap(file -> writerOf(idOf(file)));
+        }
+    }
+
+    public static String idOf(Path disk) {
+        return disk.getFileName().toString().replaceFirst("\\..*", "");
     }
 
     /** @param size null for a sandbox's own */
@@ -106,13 +139,12 @@ public final class DiskPool implements AutoCloseable {
         }
     }
 
-    /** Writes out the host's cache of a disk that it has mounted for a guest. Returns false if it has not. */
-    public static boolean flush(Path disk) throws IOException {
-        try (LoopDevice device = LoopDevice.find(disk).orElse(null)) {
-            if (device != null) {
-                Mounts.sync(device.path(), "ext4");
+    /** If the host has the disk mounted for a guest, writes out what its cache holds. */
+    public static void flush(Path disk) throws IOException {
+        try (MountedDisk mounted = MountedDisk.of(disk).orElse(null)) {
+            if (mounted != null) {
+                mounted.sync();
             }
-            return device != null;
         }
     }
 
@@ -141,7 +173,7 @@ public final class DiskPool implements AutoCloseable {
         try (DirectoryStream<Path> files = Files.newDirectoryStream(directory)) {
             for (Path file : files) {
                 String name = file.getFileName().toString();
-                if (name.matches(".*\\.(draft|content)") || abandoned.test(name.replaceFirst("\\..*", ""))) {
+                if (name.matches(".*\\.(draft|content)") || abandoned.test(idOf(file))) {
                     Host.deleteTree(file);
                 }
             }
@@ -176,18 +208,6 @@ public final class DiskPool implements AutoCloseable {
         }
     }
 
-    /** A pool in a file gives freed blocks back to the host only once its log is written, which can take half a minute. */
-    public void handBack() throws IOException {
-        if (mounted) {
-            Program.of("sync", "--file-system", directory).run();
-        }
-    }
-
-    /** The free space of the filesystem that holds the disks; beneath it, the host's may have less. */
-    public long usableBytes() {
-        return directory.toFile().getUsableSpace();
-    }
-
     public Path path(String diskId, Writer writer) {
         return directory.resolve(diskId + "." + writer.name().toLowerCase(Locale.ROOT) + "." + FORMAT + ".ext4");
     }
@@ -199,30 +219,27 @@ public final class DiskPool implements AutoCloseable {
         }
     }
 
-    private static boolean hasReflinks(Path directory) throws IOException {
-        Path original = Files.write(directory.resolve("probe"), new byte[LoopDevice.BLOCK_BYTES]);
-        Path copy = directory.resolve("probe-clone");
-        try (Descriptor source = Descriptor.open(original, Descriptor.READ);
-                Descriptor target = Descriptor.open(copy, Descriptor.READ_WRITE | Descriptor.CREATE)) {
+    private static boolean hasDisks(Path directory) throws IOException {
+        try (DirectoryStream<Path> disks = Files.newDirectoryStream(directory, "*.ext4")) {
+            return disks.iterator().hasNext();
+        }
+    }
+
+    private static void requireReflinks(Path directory) throws IOException {
+        try (Descriptor source = Descriptor.unnamed(directory);
+                Descriptor target = Descriptor.unnamed(directory)) {
+            source.resize(LoopDevice.BLOCK_BYTES);
             target.cloneFrom(source);
-            return true;
         } catch (ErrnoException unsupported) {
-            // Disks that are here already must never be hidden beneath a new pool.
-            try (DirectoryStream<Path> disks = Files.newDirectoryStream(directory, "*.ext4")) {
-                if (disks.iterator().hasNext()) {
-                    throw new IOException(
-                            directory + " holds disks, and so must be on a filesystem with reflinks", unsupported);
-                }
-            }
-            return false;
-        } finally {
-            Files.deleteIfExists(original);
-            Files.deleteIfExists(copy);
+            throw new IOException(
+                    directory + " holds disks, and so must be on a filesystem with reflinks", unsupported);
         }
     }
 
     private static void mountPoolFile(Path file, Path directory) throws IOException {
         if (!Files.exists(file)) {
+            // On Btrfs room can be held only in a file that is written in place. Other filesystems refuse the flag.
+            Program.of("chattr", "+C", sparseDraft(file, 0)).runFor(Duration.ofMinutes(1), 1);
             Path draft =
                     sparseDraft(file, Math.clamp(directory.toFile().getTotalSpace(), MIN_POOL_BYTES, MAX_POOL_BYTES));
             Program.of(
@@ -230,7 +247,7 @@ public final class DiskPool implements AutoCloseable {
                             "-q",
                             "-K",
                             "-m",
-                            "reflink=1",
+                            "reflink=1,rmapbt=0",
                             "-s",
                             "size=" + LoopDevice.BLOCK_BYTES,
                             "-l",
@@ -259,7 +276,7 @@ public final class DiskPool implements AutoCloseable {
                         directory,
                         "xfs",
                         Mounts.NO_SETUID | Mounts.NO_DEVICES | Mounts.NO_ACCESS_TIMES,
-                        "discard,nouuid");
+                        "nouuid");
             }
         }
     }
@@ -271,6 +288,7 @@ public final class DiskPool implements AutoCloseable {
         Files.setAttribute(upper, "unix:uid", uid);
         Files.setAttribute(upper, "unix:gid", gid);
         Files.createDirectories(content.resolve("work"));
+        Headroom.create(content);
         Path draft = sparseDraft(disk, size.bytes());
         // A sparse file reads as zeros, so the inode tables and the journal need no writing.
         Program.of(

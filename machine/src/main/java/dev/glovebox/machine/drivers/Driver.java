@@ -54,6 +54,11 @@ public interface Driver {
      */
     HostProcess launch(Launch launch) throws IOException;
 
+    /** Where on its stage {@link #launch} has mounted the disks that the guest writes, if the host mounts them. */
+    default List<Path> mountPoints(GuestSpec spec) {
+        return List.of();
+    }
+
     /** What a guest that started now would depend on. Its saved memory is of use only while that stays the same. */
     Fit fit(GuestSpec spec) throws IOException;
 

@@ -4,6 +4,7 @@ import dev.glovebox.machine.DataSize;
 import dev.glovebox.machine.GuestSpec;
 import dev.glovebox.machine.Isolation;
 import dev.glovebox.machine.disks.DiskPool;
+import dev.glovebox.machine.disks.Headroom;
 import dev.glovebox.machine.images.Images;
 import dev.glovebox.machine.linux.Descriptor;
 import dev.glovebox.machine.linux.Host;
@@ -26,6 +27,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -142,6 +144,17 @@ public final class GvisorDriver implements Driver {
                 .orElseThrow(() -> new IOException("runsc ended at once"));
     }
 
+    @Override
+    public List<Path> mountPoints(GuestSpec spec) {
+        return Stream.concat(
+                        Stream.of("rootfs"),
+                        IntStream.range(0, spec.attachments().size())
+                                .filter(i -> !spec.attachments().get(i).frozen())
+                                .mapToObj(i -> "drive" + i))
+                .map(GvisorDriver::mountPoint)
+                .toList();
+    }
+
     /** The agent's file is mapped into the guest's memory, and is not saved with it. */
     @Override
     public Fit fit(GuestSpec spec) throws IOException {
@@ -188,25 +201,32 @@ public final class GvisorDriver implements Driver {
      */
     private Path mount(String name, Path file, @Nullable String imageId) throws IOException {
         int flags = Mounts.NO_SETUID | Mounts.NO_DEVICES | Mounts.NO_ACCESS_TIMES;
-        Path disk = Stage.ROOT.resolve(name + "-disk");
+        Path disk = mountPoint(name);
         Path base = Stage.ROOT.resolve(name + "-base");
         try (Descriptor locked = DiskPool.lock(file);
                 LoopDevice device = LoopDevice.attach(locked)) {
-            Mounts.mount(device.path(), disk, "ext4", flags, "discard,noinit_itable");
+            Mounts.mount(device.path(), disk, "ext4", flags, "discard,noinit_itable,data_err=abort");
         }
         if (imageId == null) {
             return disk.resolve("upper");
         }
         // Bound first, because a comma or colon in the cache's path would change the meaning of the options.
         Mounts.bind(images.tree(imageId), base, Mounts.READ_ONLY);
-        Mounts.mount(
-                "overlay",
-                Stage.ROOT.resolve(name),
-                "overlay",
-                flags,
-                "lowerdir=%s,upperdir=%s/upper,workdir=%s/work,index=off,metacopy=off,redirect_dir=on"
-                        .formatted(base, disk, disk));
+        Headroom.lend(disk, () -> {
+            Mounts.mount(
+                    "overlay",
+                    Stage.ROOT.resolve(name),
+                    "overlay",
+                    flags,
+                    "lowerdir=%s,upperdir=%s/upper,workdir=%s/work,index=off,metacopy=off,redirect_dir=on"
+                            .formatted(base, disk, disk));
+            return true;
+        });
         return Stage.ROOT.resolve(name);
+    }
+
+    private static Path mountPoint(String name) {
+        return Stage.ROOT.resolve(name + "-disk");
     }
 
     private List<Map<String, Object>> mountAll(Launch launch) throws IOException {

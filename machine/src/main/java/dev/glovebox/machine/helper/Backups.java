@@ -89,10 +89,13 @@ public final class Backups {
                             "server"));
                     for (String line : contents) {
                         if (withImages && line.startsWith("image ")) {
-                            String id = cache.build(line.substring("image ".length()))
-                                    .getFileName()
-                                    .toString();
-                            tar.addAll(List.of("--directory", cache.resolve(""), "builds/" + id));
+                            String id = line.substring("image ".length());
+                            // No server may have opened the directory since its builds were only in the cache.
+                            Cache holder = data.builds().has(id) ? data.builds() : cache;
+                            tar.addAll(List.of(
+                                    "--directory",
+                                    holder.resolve(""),
+                                    "builds/" + holder.build(id).getFileName()));
                         }
                     }
                     // It will hold the master key.
@@ -124,8 +127,7 @@ public final class Backups {
                 throw new IOException(data.path() + " is not empty; restore into a new directory");
             }
         }
-        Path staging = cache.resolve("drafts")
-                .resolve("restore-" + ProcessHandle.current().pid());
+        Path staging = data.machine().resolve("restore");
         boolean whole = false;
         try (Tenancy _ = Tenancy.of(data);
                 DiskPool pool = DiskPool.open(data.machine(), null)) {
@@ -156,7 +158,7 @@ public final class Backups {
             if (!Files.exists(staging.resolve(FORMAT))) {
                 throw new IOException(file + " is not a backup, or is from a newer Glovebox");
             }
-            adoptBuilds(staging.resolve("builds"), cache);
+            adoptBuilds(staging.resolve("builds"), data.builds());
             Program.of("sync", "--file-system", pool.directory(), data.path()).runFor(Duration.ofHours(1), 0);
             Files.move(data.server().resolve(DATABASE_COPY), data.server().resolve("glovebox.db"));
             whole = true;
@@ -190,7 +192,7 @@ public final class Backups {
                     .filter(line -> line.startsWith("need "))
                     .collect(Collectors.toCollection(HashSet::new));
             try (Stream<Path> files = Files.list(disks)) {
-                files.forEach(file -> missing.remove("need " + idOf(file)));
+                files.forEach(file -> missing.remove("need " + DiskPool.idOf(file)));
             }
             if (missingBefore.containsAll(missing)) {
                 return contents;
@@ -199,10 +201,6 @@ public final class Backups {
         }
         throw new IOException(
                 "snapshots come and go faster than they can be cloned; try again when the server is less busy");
-    }
-
-    private static String idOf(Path disk) {
-        return disk.getFileName().toString().replaceFirst("\\..*", "");
     }
 
     private static void cloneAll(DiskPool pool, Path into) throws IOException {
@@ -235,21 +233,18 @@ public final class Backups {
     private static void keepListed(Path disks, Set<String> contents) throws IOException {
         try (DirectoryStream<Path> files = Files.newDirectoryStream(disks)) {
             for (Path file : files) {
-                if (!contents.contains("disk " + idOf(file)) && !contents.contains("need " + idOf(file))) {
+                if (!contents.contains("disk " + DiskPool.idOf(file))
+                        && !contents.contains("need " + DiskPool.idOf(file))) {
                     Files.delete(file);
                 }
             }
         }
     }
 
-    private static void adoptBuilds(Path builds, Cache cache) throws IOException {
+    private static void adoptBuilds(Path builds, Cache own) throws IOException {
         try (DirectoryStream<Path> restored = Files.newDirectoryStream(Files.createDirectories(builds))) {
             for (Path build : restored) {
-                Path target = cache.resolve("builds").resolve(build.getFileName());
-                if (!Files.exists(target)) {
-                    Program.of("sync", "--file-system", build).run();
-                    Files.move(build, target);
-                }
+                Files.move(build, own.resolve("builds").resolve(build.getFileName()));
             }
         }
     }

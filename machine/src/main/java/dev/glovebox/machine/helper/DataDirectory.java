@@ -4,6 +4,7 @@ import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.WRITE;
 
+import dev.glovebox.machine.images.Cache;
 import dev.glovebox.machine.linux.Descriptor;
 import dev.glovebox.machine.linux.Host;
 import dev.glovebox.machine.linux.Program;
@@ -24,6 +25,11 @@ public record DataDirectory(Path path) {
 
     public Path machine() throws IOException {
         return Host.privateDirectory(path.resolve("machine")).toRealPath();
+    }
+
+    /** The builds of images, runtimes and kernels that it has used. */
+    public Cache builds() throws IOException {
+        return new Cache(machine().resolve("images"), _ -> {});
     }
 
     /** Made on first use for a uid that belongs to no account, and almost surely to no other data directory. */

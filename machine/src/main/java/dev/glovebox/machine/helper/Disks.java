@@ -1,7 +1,6 @@
 package dev.glovebox.machine.helper;
 
 import dev.glovebox.machine.DataSize;
-import dev.glovebox.machine.DiskSpace;
 import dev.glovebox.machine.DiskStatus;
 import dev.glovebox.machine.GuestSpec;
 import dev.glovebox.machine.MachineException;
@@ -203,19 +202,6 @@ final class Disks {
         return true;
     }
 
-    /** Returns false if the host does not mount the guest's disks, and so cannot write them out. */
-    boolean sync(Guest guest) throws IOException {
-        if (writer != DiskPool.Writer.HOST) {
-            return false;
-        }
-        for (String id : guest.spec().writtenDisks().toList()) {
-            if (!DiskPool.flush(path(id))) {
-                throw new IOException("its disk is no longer mounted");
-            }
-        }
-        return true;
-    }
-
     /** For a guest that has ended: returns when what it wrote would survive a power loss. */
     void release(GuestSpec spec) throws IOException {
         for (int i = 0; i < spec.attachments().size(); i++) {
@@ -251,9 +237,7 @@ final class Disks {
     }
 
     private List<Path> flushed(Guest guest) throws IOException {
-        for (Path disk : writer == DiskPool.Writer.HOST ? of(guest) : List.<Path>of()) {
-            DiskPool.flush(disk);
-        }
+        guest.syncDisks();
         return of(guest);
     }
 
@@ -269,12 +253,16 @@ final class Disks {
         requireRoom(bytes - reserve.bytes() / 2);
     }
 
+    long reserveBytes() {
+        return reserve.bytes();
+    }
+
     /** @param forGuest what the next guest needs above the reserve */
-    DiskSpace space(long forGuest) throws IOException {
+    long wantedBytes(long forGuest) {
         Refusal refusal = lastRefusal;
         long refused =
                 refusal != null && System.nanoTime() - refusal.nanoTime() < RECENT.toNanos() ? refusal.bytes() : 0;
-        return new DiskSpace(freeBytes.run(), reserve.bytes(), reserve.bytes() + Math.max(forGuest, refused));
+        return reserve.bytes() + Math.max(forGuest, refused);
     }
 
     void requireRoom(long bytes) throws IOException, MachineException {

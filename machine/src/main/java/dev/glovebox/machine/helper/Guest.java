@@ -32,6 +32,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -58,7 +59,8 @@ final class Guest {
     private Runnable cancelWatch = () -> {};
     private boolean stopped;
 
-    private volatile boolean dozing;
+    private final Freezer freezer = new Freezer();
+    private final GuestDisks disks = new GuestDisks();
     private volatile GuestEnding.@Nullable Cause killedFor;
 
     /** @param means null if it is only to be stopped */
@@ -87,9 +89,10 @@ final class Guest {
 
     /** Finishes or undoes a capture that an earlier helper was in the middle of. */
     synchronized void recover() throws IOException {
-        // It may have left it dozing.
-        dozing = true;
-        rouse();
+        thaw();
+        if (isRunning() && !isolation().isMicroVm()) {
+            disks.adopt(writtenDisks());
+        }
         if (isPaused()) {
             endRuntime();
         } else if (record.phase() == GuestRecord.Phase.SUSPENDED && isRunning()) {
@@ -129,9 +132,12 @@ final class Guest {
                     Stage.ROOT.resolve("console"), Descriptor.READ_WRITE | Descriptor.CREATE | Descriptor.APPEND);
             console = file;
             network = Namespaces.unshareNetwork();
-            return driver.launch(new Driver.Launch(spec, disk(), attached(), cgroup, file, places, image));
+            HostProcess process =
+                    driver.launch(new Driver.Launch(spec, disk(), attached(), cgroup, file, places, image));
+            runtime = process;
+            disks.open(driver.mountPoints(spec));
+            return process;
         });
-        runtime = started;
         GuestUsage earlier = record.earlier();
         // What it takes to wake a guest is not the guest's doing.
         save(record.started(started.identity(), fit)
@@ -220,9 +226,36 @@ final class Guest {
     /** Freezes its cgroup until the next call to its agent. A signal would leave gVisor's other processes spinning. */
     synchronized void doze(boolean always) throws IOException {
         if (runtime != null && (always || !isolation().isMicroVm())) {
-            dozing = true;
-            record.cgroup().setFrozen(true);
+            freezer.set(record.cgroup(), Freezer.Reason.IDLE, true);
         }
+    }
+
+    /** No call to its agent ends this wait. */
+    void waitForRoom(boolean waits) throws IOException {
+        freezer.set(record.cgroup(), Freezer.Reason.NO_ROOM, waits);
+    }
+
+    void thaw() throws IOException {
+        freezer.thaw(record.cgroup());
+    }
+
+    /** Returns false if the host does not mount its disks, and so cannot write them out. */
+    boolean syncDisks() throws IOException {
+        if (isolation().isMicroVm()) {
+            return false;
+        }
+        disks.sync();
+        return true;
+    }
+
+    /** What its runtime has sent towards any disk, rewritten blocks included. Needs no lock. */
+    long writtenBytes() throws IOException {
+        HostProcess.Identity identity = record.runtime();
+        return identity == null ? 0 : Host.number(Path.of("/proc/" + identity.pid() + "/io"), "write_bytes");
+    }
+
+    Cgroup cgroup() {
+        return record.cgroup();
     }
 
     boolean isPaused() {
@@ -280,8 +313,8 @@ final class Guest {
     /** On cgroups v1 one that somebody kills while it is frozen would hang on. Needs no lock either. */
     void letDieIfKilled() throws IOException {
         HostProcess.Identity identity = record.runtime();
-        if (dozing && identity != null && identity.hasBeenKilled()) {
-            record.cgroup().setFrozen(false);
+        if (freezer.isFrozen() && identity != null && identity.hasBeenKilled()) {
+            thaw();
         }
     }
 
@@ -290,7 +323,9 @@ final class Guest {
         if (stopped) {
             return new GuestEnding(null, "");
         }
-        GuestEnding ending = new GuestEnding(cause(), endProcesses());
+        GuestEnding.Cause cause = cause();
+        String printed = endProcesses();
+        GuestEnding ending = new GuestEnding(disks.haveFailed() ? GuestEnding.Cause.DISK_ERROR : cause, printed);
         Host.deleteTree(directory);
         stopped = true;
         return ending;
@@ -324,11 +359,24 @@ final class Guest {
                 .toList();
     }
 
+    List<Path> writtenDisks() {
+        List<Path> all = attached();
+        return Stream.concat(
+                        Stream.of(disk()),
+                        IntStream.range(0, all.size())
+                                .filter(i -> !spec().attachments().get(i).frozen())
+                                .mapToObj(all::get))
+                .toList();
+    }
+
     /** A runtime that was refused a thread, or of which the kernel killed a part, may hang or give wrong answers. */
     GuestEnding.@Nullable Cause cause() throws IOException {
         Cgroup cgroup = record.cgroup();
         if (killedFor != null || !cgroup.exists()) {
             return killedFor;
+        }
+        if (disks.haveFailed()) {
+            return GuestEnding.Cause.DISK_ERROR;
         }
         if (cgroup.ranOutOfMemory()) {
             return GuestEnding.Cause.MEMORY;
@@ -347,11 +395,8 @@ final class Guest {
         save(record.in(null, record.earlier()));
     }
 
-    void rouse() throws IOException {
-        if (dozing) {
-            record.cgroup().setFrozen(false);
-        }
-        dozing = false;
+    private void rouse() throws IOException {
+        freezer.set(record.cgroup(), Freezer.Reason.IDLE, false);
     }
 
     private String endProcesses() throws IOException {
@@ -359,6 +404,8 @@ final class Guest {
         HostProcess ending = runtime;
         runtime = null;
         GuestProcesses.end(ending, record.cgroup());
+        thaw();
+        disks.close();
         String printed = consoleEnd();
         Stream.of(network, console).filter(Objects::nonNull).forEach(Descriptor::close);
         console = null;

@@ -14,9 +14,11 @@ import dev.glovebox.machine.MachineException;
 import dev.glovebox.machine.cgroups.Cgroup;
 import dev.glovebox.machine.cgroups.Cgroups;
 import dev.glovebox.machine.disks.DiskPool;
+import dev.glovebox.machine.disks.DiskRoom;
 import dev.glovebox.machine.drivers.Driver;
 import dev.glovebox.machine.linux.ExitWatcher;
 import dev.glovebox.machine.linux.Host;
+import dev.glovebox.machine.linux.Program;
 import dev.glovebox.machine.protocol.Json;
 import java.io.IOException;
 import java.nio.file.DirectoryStream;
@@ -45,6 +47,8 @@ final class Guests implements AutoCloseable {
     private final Driver driver;
     private final GuestLimits limits;
     private final DiskPool pool;
+    private final DiskRoom room;
+    private final DiskWatchdog diskWatchdog;
     private final Disks disks;
     private final Cgroup parent;
     private final Admission admission;
@@ -89,6 +93,8 @@ final class Guests implements AutoCloseable {
                         Host.number(Path.of("/proc/sys/kernel/threads-max"), ""))
                 * 3
                 / 4);
+        this.room = pool.holdRoom(() -> unwrittenBytes(parent));
+        this.diskWatchdog = new DiskWatchdog(this, room, capacity.diskReserve().bytes(), clock);
         MemoryImages images = new MemoryImages(pool, disks);
         this.means = new Guest.Means(driver, limits.processes(), images, parent);
         this.templates = new Templates(driver, images, capacity.templates());
@@ -210,16 +216,24 @@ final class Guests implements AutoCloseable {
         return captures;
     }
 
+    DiskWatchdog diskWatchdog() {
+        return diskWatchdog;
+    }
+
+    Cgroup parent() {
+        return parent;
+    }
+
     Disks disks() {
         return disks;
     }
 
+    Optional<Guest> find(String id) {
+        return Optional.ofNullable(guests.get(id));
+    }
+
     Guest get(String id) throws MachineException {
-        Guest guest = guests.get(id);
-        if (guest == null) {
-            throw Guest.notRunning();
-        }
-        return guest;
+        return find(id).orElseThrow(Guest::notRunning);
     }
 
     GuestStatus inspect(String id) throws IOException {
@@ -239,9 +253,20 @@ final class Guests implements AutoCloseable {
 
     DiskSpace diskSpace(boolean afterDeleting) throws IOException {
         if (afterDeleting) {
-            pool.handBack();
+            // The pool frees a deleted file's blocks in the background.
+            Program.of("sync", "--file-system", pool.directory()).run();
         }
-        return disks.space(admission.startingBytes());
+        return new DiskSpace(
+                directory.toFile().getTotalSpace(),
+                room.measure(afterDeleting).free(),
+                disks.reserveBytes(),
+                disks.wantedBytes(admission.startingBytes()),
+                room.poolBytes(),
+                diskWatchdog.waiting());
+    }
+
+    StorageCount newStorageCount() {
+        return new StorageCount(this, pool, means.images());
     }
 
     GuestEnding stop(String id) throws IOException {
@@ -279,9 +304,13 @@ final class Guests implements AutoCloseable {
         return List.copyOf(guests.values());
     }
 
-    /** Less what waits in the page cache, where a gVisor guest's writes lie before they take any room. */
-    long freeDiskBytes() throws IOException {
-        return Math.min(directory.toFile().getUsableSpace(), pool.usableBytes()) - Host.unwrittenBytes();
+    /** What waits in the host's cache, where a gVisor guest's writes lie before they take any room in the pool. */
+    long unwrittenBytes(Cgroup group) throws IOException {
+        return driver.isolation().isMicroVm() ? 0 : group.unwrittenBytes();
+    }
+
+    private long freeDiskBytes() throws IOException {
+        return room.measure(false).free();
     }
 
     /** Guests that still run are left for the next helper. */
@@ -289,12 +318,14 @@ final class Guests implements AutoCloseable {
     public void close() throws IOException {
         for (Guest guest : guests.values()) {
             // So that it can be killed meanwhile.
-            guest.rouse();
+            guest.thaw();
         }
         means.images().sweep(guests.values());
         if (guests.values().stream().allMatch(Guest::isPaused)) {
             parent.tryRemove();
+            room.giveAllBack();
         }
+        room.close();
         pool.close();
     }
 

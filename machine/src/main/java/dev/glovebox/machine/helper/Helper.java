@@ -26,8 +26,8 @@ public final class Helper implements AutoCloseable {
     private final Images images;
     private final Driver driver;
     private final Guests guests;
-    private final ScheduledExecutorService watchdog = Executors.newSingleThreadScheduledExecutor(
-            Thread.ofPlatform().name("watchdog").daemon().factory());
+    private final ScheduledExecutorService watchdog = Executors.newScheduledThreadPool(
+            2, Thread.ofPlatform().name("watchdog-", 0).daemon().factory());
     private final CompletableFuture<Void> shutdown = new CompletableFuture<>();
 
     /** @param cgroup the one to put guests beneath; null for this process's own */
@@ -46,7 +46,9 @@ public final class Helper implements AutoCloseable {
         this.driver = driver;
         this.guests = new Guests(data.machine(), driver, limits, capacity, cgroup, InstantSource.system());
         var _ = watchdog.scheduleWithFixedDelay(
-                new Watchdog(guests, capacity.diskReserve()), 0, Watchdog.PERIOD.toMillis(), TimeUnit.MILLISECONDS);
+                new Watchdog(guests), 0, Watchdog.PERIOD.toMillis(), TimeUnit.MILLISECONDS);
+        var _ = watchdog.scheduleWithFixedDelay(
+                guests.diskWatchdog(), 0, DiskWatchdog.PERIOD.toMillis(), TimeUnit.MILLISECONDS);
     }
 
     /**

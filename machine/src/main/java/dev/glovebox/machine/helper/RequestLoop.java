@@ -18,6 +18,7 @@ import dev.glovebox.machine.protocol.Reply;
 import dev.glovebox.machine.protocol.Request;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
+import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
@@ -39,11 +40,14 @@ final class RequestLoop {
     private final ExecutorService threads = Executors.newCachedThreadPool(
             Thread.ofPlatform().name("request-", 0).daemon().factory());
 
+    private volatile StorageCount storageCount;
+
     RequestLoop(MessageSocket socket, Guests guests, Images images, Driver driver, Notary notary) {
         this.socket = socket;
         this.guests = guests;
         this.images = images;
         this.driver = driver;
+        this.storageCount = guests.newStorageCount();
         this.shipments = new Shipments(notary, guests.disks(), images.archives());
         guests.onExit(id -> send(Reply.Numbered.GUEST_EXITED, Reply.of(id), null));
     }
@@ -107,7 +111,17 @@ final class RequestLoop {
                 case Request.MeasureDisk(String diskId) ->
                     Reply.of(Long.toString(guests.disks().bytes(diskId)));
                 case Request.SyncDisks(String guestId) ->
-                    Reply.of(Boolean.toString(guests.disks().sync(guests.get(guestId))));
+                    Reply.of(Boolean.toString(guests.get(guestId).syncDisks()));
+                case Request.CountStorage(List<String> ids, boolean first) -> {
+                    if (first) {
+                        storageCount = guests.newStorageCount();
+                    }
+                    yield Reply.of(Long.toString(storageCount.add(ids)));
+                }
+                case Request.Ration(String guestId, boolean overShare) -> {
+                    guests.diskWatchdog().setOverShare(guests.get(guestId), overShare);
+                    yield Reply.DONE;
+                }
                 case Request.Capture(String guestId, String captureId) -> {
                     guests.captures().capture(guestId, captureId);
                     yield Reply.DONE;

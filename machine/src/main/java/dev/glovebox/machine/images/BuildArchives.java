@@ -12,16 +12,18 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 
-/** Carries the build of a base image from one cache directory to another, under its id. */
+/** Carries the build of a base image from one data directory to another, under its id. */
 public final class BuildArchives {
     public static final String FORMAT = "v1.tar";
 
     private static final Duration DEADLINE = Duration.ofHours(1);
 
+    private final BuildStore builds;
     private final Cache cache;
 
-    BuildArchives(Cache cache) {
-        this.cache = cache;
+    BuildArchives(BuildStore builds) {
+        this.builds = builds;
+        this.cache = builds.own();
     }
 
     public long bytes(String imageId) throws IOException {
@@ -66,7 +68,7 @@ public final class BuildArchives {
 
     /** The cache has programs too, which are no server's business. */
     private Path image(String imageId) throws IOException {
-        Path build = cache.build(imageId);
+        Path build = builds.build(imageId);
         if (!Files.exists(build.resolve(Images.FACTS))) {
             throw new IOException(imageId + " is not a base image");
         }

@@ -30,7 +30,7 @@ import java.util.regex.Pattern;
 
 /**
  * Builds things once, for all data directories. Each build has a directory of its own that never changes, and a link
- * says which build is the current one for a recipe.
+ * says which build is the current one for a recipe. A data directory keeps its own builds in the same layout.
  */
 public final class Cache {
     private static final Pattern BUILD_ID = Pattern.compile("[a-z0-9][a-z0-9.-]{0,80}");
@@ -55,9 +55,23 @@ public final class Cache {
 
     public Cache(Path directory, Consumer<String> progress) throws IOException {
         this.root = Host.privateDirectory(directory.resolve("v1")).toRealPath();
-        this.builds = Files.createDirectories(root.resolve("builds"));
-        this.current = Files.createDirectories(root.resolve("current"));
+        this.builds = root.resolve("builds");
+        this.current = root.resolve("current");
         this.progress = progress;
+        makeDirectories();
+    }
+
+    /** The cache may be deleted at any time. */
+    private void makeDirectories() throws IOException {
+        Host.privateDirectory(root);
+        Files.createDirectories(builds);
+        Files.createDirectories(current);
+    }
+
+    /** Makes the build the one that {@link #find} gives for the recipe. */
+    void makeCurrent(Recipe recipe, Path build) throws IOException {
+        Path link = Files.createSymbolicLink(current.resolve(UUID.randomUUID() + ".draft"), current.relativize(build));
+        Files.move(link, current.resolve(key(recipe)), StandardCopyOption.ATOMIC_MOVE);
     }
 
     /** A place of root's own for what is not a build. */
@@ -65,9 +79,13 @@ public final class Cache {
         return root.resolve(name);
     }
 
+    public boolean has(String id) {
+        return BUILD_ID.matcher(id).matches() && Files.isDirectory(builds.resolve(id));
+    }
+
     public Path build(String id) throws IOException {
-        if (!BUILD_ID.matcher(id).matches() || !Files.isDirectory(builds.resolve(id))) {
-            throw new IOException("its base image " + id + " is not in the cache directory");
+        if (!has(id)) {
+            throw new IOException("its base image " + id + " is in neither the data directory nor the cache directory");
         }
         return builds.resolve(id);
     }
@@ -93,6 +111,7 @@ public final class Cache {
         }
         String key = key(recipe);
         Map<String, String> variables = new HashMap<>(context.run());
+        makeDirectories();
         try (Descriptor lock =
                 Descriptor.open(current.resolve(key + ".lock"), Descriptor.READ_WRITE | Descriptor.CREATE)) {
             if (!lock.tryLock()) {
@@ -115,8 +134,7 @@ public final class Cache {
                     builds.resolve(recipe.name() + "-" + HexFormat.of().toHexDigits(new SecureRandom().nextLong()));
             Program.of("sync", "--file-system", content).run();
             Files.move(content, build);
-            Path link = Files.createSymbolicLink(draft.resolve("link"), current.relativize(build));
-            Files.move(link, current.resolve(key), StandardCopyOption.ATOMIC_MOVE);
+            makeCurrent(recipe, build);
             Host.deleteTree(draft);
             return build;
         }

@@ -29,23 +29,30 @@ public final class Images {
             "firecracker.sh",
             Map.of("RELEASE", "v1.16.1", "SHA256", "382a02a869e4d6d5cb14c40577f9545e8458021ea8b0b2d3fc10ec14d9c242e6"));
 
-    private final Cache cache;
+    private final BuildStore builds;
     private final Sources sources;
 
-    public Images(Cache cache, Sources sources) {
-        this.cache = cache;
+    /** For work that stores nothing, and so can run on the cache's own builds. */
+    public Images(Cache shared, Sources sources) {
+        this(shared, shared, sources);
+    }
+
+    /** @param own a data directory's builds */
+    public Images(Cache own, Cache shared, Sources sources) {
+        this.builds = new BuildStore(own, shared);
         this.sources = sources;
     }
 
     /** The base for a disk that holds a whole system. */
     public Image prepareScratch() throws IOException {
         Cache.Recipe recipe = new Cache.Recipe("scratch", "the base for custom images", "scratch.sh", Map.of());
-        Path build = cache.get(
+        Path build = builds.get(
                 recipe,
                 false,
                 () -> Map.of(
                         "BASE",
-                        cache.get(DEBIAN, false, sources::variables)
+                        builds.shared()
+                                .get(DEBIAN, false, sources::variables)
                                 .resolve("rootfs")
                                 .toString()));
         return describe(build.getFileName().toString());
@@ -57,7 +64,7 @@ public final class Images {
 
     /** Gets today's packages, for the images that are built after this. */
     public void rebuildBase() throws IOException {
-        cache.get(DEBIAN, true, sources::variables);
+        builds.shared().get(DEBIAN, true, sources::variables);
     }
 
     /** Makes a new build the current one. Sandboxes on an older build keep theirs. */
@@ -66,7 +73,7 @@ public final class Images {
     }
 
     public Optional<Image> find(ImageName name) throws IOException {
-        Optional<Path> build = cache.find(recipe(name));
+        Optional<Path> build = builds.find(recipe(name));
         return build.isEmpty()
                 ? Optional.empty()
                 : Optional.of(describe(build.get().getFileName().toString()));
@@ -74,7 +81,7 @@ public final class Images {
 
     public Image describe(String imageId) throws IOException {
         Properties facts = new Properties();
-        try (Reader reader = Files.newBufferedReader(cache.build(imageId).resolve(FACTS))) {
+        try (Reader reader = Files.newBufferedReader(builds.build(imageId).resolve(FACTS))) {
             facts.load(reader);
         }
         return new Image(
@@ -88,12 +95,12 @@ public final class Images {
     }
 
     public BuildArchives archives() {
-        return new BuildArchives(cache);
+        return new BuildArchives(builds);
     }
 
     /** The image as a directory, for gVisor. */
     public Path tree(String imageId) throws IOException {
-        return cache.build(imageId).resolve("rootfs");
+        return builds.build(imageId).resolve("rootfs");
     }
 
     /** The image as an ext4 filesystem, for a microVM. */
@@ -101,33 +108,36 @@ public final class Images {
         Map<String, String> source = Map.of("TREE", tree(imageId).toString());
         Cache.Recipe recipe =
                 new Cache.Recipe("block-" + imageId, "the microVM form of the image", "block.sh", Map.of());
-        return cache.get(recipe, false, () -> source).resolve("base.ext4");
+        // Saved memory goes with the very file that it was saved over, so one that is here already stays.
+        Optional<Path> used = builds.own().find(recipe);
+        return (used.isPresent() ? used.get() : builds.get(recipe, false, () -> source)).resolve("base.ext4");
     }
 
     public Path runsc(boolean rebuild) throws IOException {
-        return cache.get(RUNSC, rebuild, sources::variables).resolve("runsc");
+        return builds.get(RUNSC, rebuild, sources::variables).resolve("runsc");
     }
 
     /** A directory with {@code vmlinux}, the {@code modules} for booting, which sort in their order, and all as a disk. */
     public Path kernel(boolean rebuild) throws IOException {
-        return cache.get(KERNEL, rebuild, sources::variables);
+        return builds.get(KERNEL, rebuild, sources::variables);
     }
 
     /** A directory with {@code firecracker} and {@code jailer}. */
     public Path installFirecracker(String mirror) throws IOException {
-        return cache.get(FIRECRACKER, false, () -> Map.of("MIRROR", mirror));
+        return builds.get(FIRECRACKER, false, () -> Map.of("MIRROR", mirror));
     }
 
     public Optional<Path> findFirecracker() throws IOException {
-        return cache.find(FIRECRACKER);
+        return builds.find(FIRECRACKER);
     }
 
     private Image build(ImageName name, boolean rebuild) throws IOException {
-        Path build = cache.get(recipe(name), rebuild, () -> {
+        Path build = builds.get(recipe(name), rebuild, () -> {
             Map<String, String> context = new HashMap<>(sources.variables());
             context.put(
                     "BASE",
-                    cache.get(DEBIAN, false, sources::variables)
+                    builds.shared()
+                            .get(DEBIAN, false, sources::variables)
                             .resolve("rootfs")
                             .toString());
             return context;

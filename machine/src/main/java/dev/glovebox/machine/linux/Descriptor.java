@@ -28,6 +28,7 @@ public final class Descriptor implements AutoCloseable {
     private static final int SEEK_DATA = 3;
     private static final int WORKING_DIRECTORY = -100;
     private static final int FOLLOW_LINK = 0x400;
+    private static final int PUNCH_HOLE = 3;
 
     /** What is written to its input is read from its output. */
     record Pipe(Descriptor output, Descriptor input) implements AutoCloseable {
@@ -105,6 +106,24 @@ public final class Descriptor implements AutoCloseable {
 
     public void resize(long bytes) throws ErrnoException {
         Libc.call("resize a file", "ftruncate", this, bytes);
+    }
+
+    /** Gives every hole in the range blocks of its own, and leaves the data as it is. */
+    public void allocate(long position, long bytes) throws ErrnoException {
+        Libc.call("hold room on disk", "fallocate", this, 0, position, bytes);
+    }
+
+    public void punchHole(long position, long bytes) throws ErrnoException {
+        Libc.call("give back room on disk", "fallocate", this, PUNCH_HOLE, position, bytes);
+    }
+
+    public void sync() throws ErrnoException {
+        Libc.call("sync a file", "fsync", this);
+    }
+
+    /** It fails, once, if any write to the filesystem has failed since this was opened. */
+    public void syncFilesystem() throws ErrnoException {
+        Libc.call("write out a disk", "syncfs", this);
     }
 
     /** The first position from this one on that is not in a hole, or -1. */

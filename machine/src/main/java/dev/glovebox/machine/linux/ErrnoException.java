@@ -8,6 +8,7 @@ public final class ErrnoException extends IOException {
     static final int ENXIO = 6;
     static final int EAGAIN = 11;
     static final int EBUSY = 16;
+    public static final int ENOSPC = 28;
 
     private final int errno;
 

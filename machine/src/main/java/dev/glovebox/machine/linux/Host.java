@@ -46,10 +46,6 @@ public final class Host {
         return new DataSize(number(Path.of("/proc/meminfo"), "MemAvailable:") * 1024);
     }
 
-    public static long unwrittenBytes() throws IOException {
-        return (number(Path.of("/proc/meminfo"), "Dirty:") + number(Path.of("/proc/meminfo"), "Writeback:")) * 1024;
-    }
-
     /** The whole number after a label that starts a line of a kernel file; 0 if there is none. */
     public static long number(Path file, String label) throws IOException {
         // Not readString, whose first read is of one byte: a sysctl gives nothing on a second.
@@ -65,6 +61,15 @@ public final class Host {
             MemorySegment status = arena.allocate(256, 8);
             Libc.call("measure " + file, "stat", file, status);
             return status.get(JAVA_LONG, 64) * 512;
+        }
+    }
+
+    /** Whether the directory's filesystem has that many free inodes, and as many free blocks. */
+    public static boolean hasRoomFor(Path directory, int files) throws ErrnoException {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment status = arena.allocate(256, 8);
+            Libc.call("measure " + directory, "statfs", directory, status);
+            return status.get(JAVA_LONG, 32) >= files && status.get(JAVA_LONG, 48) >= files;
         }
     }
 

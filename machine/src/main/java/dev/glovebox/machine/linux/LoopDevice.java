@@ -9,8 +9,10 @@ import java.lang.foreign.MemorySegment;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** A loop device that detaches itself once this handle is closed and nothing has it mounted. */
 public record LoopDevice(Path path, Descriptor device) implements AutoCloseable {
@@ -23,6 +25,9 @@ public record LoopDevice(Path path, Descriptor device) implements AutoCloseable 
     private static final int DIRECT_IO = 16;
     private static final int CONFIG_BYTES = 304;
     private static final int FLAGS_OFFSET = 60;
+
+    /** Which device each file had at the last search. Without it, adopting guests would take the square of their number. */
+    private static volatile Map<Map<String, Object>, Path> lastSeen = Map.of();
 
     /** Synchronized so that this process does not race itself for the free device; others still may. */
     public static synchronized LoopDevice attach(Descriptor file) throws IOException {
@@ -51,21 +56,45 @@ public record LoopDevice(Path path, Descriptor device) implements AutoCloseable 
     /** The device that is attached to a file already, if any. */
     public static Optional<LoopDevice> find(Path file) throws IOException {
         Map<String, Object> wanted = Files.readAttributes(file, "unix:dev,ino");
-        try (Arena arena = Arena.ofConfined();
-                DirectoryStream<Path> names = Files.newDirectoryStream(Path.of("/sys/block"), "loop*")) {
-            MemorySegment status = arena.allocate(CONFIG_BYTES, 8);
+        Optional<LoopDevice> known = openIfAttached(lastSeen.get(wanted), wanted);
+        if (known.isPresent()) {
+            return known;
+        }
+        Map<Map<String, Object>, Path> seen = new HashMap<>();
+        try (DirectoryStream<Path> names = Files.newDirectoryStream(Path.of("/sys/block"), "loop*")) {
             for (Path name : names) {
-                Path path = Path.of("/dev").resolve(name.getFileName());
-                // A device that is detaching cannot be opened, and is not the one.
-                Descriptor device = new Descriptor(Libc.callUnchecked("open", path, Descriptor.CLOSE_ON_EXEC));
-                if (Libc.callUnchecked("ioctl", device, LOOP_GET_STATUS64, status) == 0
-                        && wanted.equals(Map.of("dev", status.get(JAVA_LONG, 0), "ino", status.get(JAVA_LONG, 8)))) {
-                    return Optional.of(new LoopDevice(path, device));
+                try (LoopDevice device = open(Path.of("/dev").resolve(name.getFileName()))) {
+                    seen.put(device.file(), device.path());
                 }
-                device.close();
             }
         }
+        lastSeen = seen;
+        return openIfAttached(seen.get(wanted), wanted);
+    }
+
+    private static Optional<LoopDevice> openIfAttached(@Nullable Path path, Map<String, Object> file) {
+        if (path != null) {
+            LoopDevice device = open(path);
+            if (device.file().equals(file)) {
+                return Optional.of(device);
+            }
+            device.close();
+        }
         return Optional.empty();
+    }
+
+    /** A device that is detaching cannot be opened, and then has no file. */
+    private static LoopDevice open(Path path) {
+        return new LoopDevice(path, new Descriptor(Libc.callUnchecked("open", path, Descriptor.CLOSE_ON_EXEC)));
+    }
+
+    private Map<String, Object> file() {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment status = arena.allocate(CONFIG_BYTES, 8);
+            return Libc.callUnchecked("ioctl", device, LOOP_GET_STATUS64, status) == 0
+                    ? Map.of("dev", status.get(JAVA_LONG, 0), "ino", status.get(JAVA_LONG, 8))
+                    : Map.of();
+        }
     }
 
     /** A container's /dev has only the devices that the host had when it started. */

@@ -87,15 +87,15 @@ public final class Mounts {
         openType(type).close();
     }
 
-    /** Writes out the filesystem on a device, in whichever namespace it is mounted. A second mount joins the first. */
-    public static void sync(Path device, String type) throws ErrnoException {
-        String step = "sync " + device;
+    /** Opens the top of the filesystem on a device, in whichever namespace it is mounted. A second mount joins the first. */
+    public static Descriptor open(Path device, String type) throws ErrnoException {
+        String step = "mount " + device;
         try (Descriptor context = openType(type)) {
             Libc.call(step, "syscall", SYS_FSCONFIG, context, SET_STRING, "source", device, 0);
             Libc.call(step, "syscall", SYS_FSCONFIG, context, CREATE, null, null, 0);
-            try (Descriptor mount = new Descriptor(Libc.call(step, "syscall", SYS_FSMOUNT, context, CLOSE_ON_EXEC, 0));
-                    Descriptor top = Descriptor.open(mount.path(), Descriptor.READ)) {
-                Libc.call(step, "syncfs", top);
+            try (Descriptor mount =
+                    new Descriptor(Libc.call(step, "syscall", SYS_FSMOUNT, context, CLOSE_ON_EXEC, 0))) {
+                return Descriptor.open(mount.path(), Descriptor.READ);
             }
         }
     }

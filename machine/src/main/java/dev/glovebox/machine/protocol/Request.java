@@ -7,6 +7,7 @@ import dev.glovebox.machine.DataSize;
 import dev.glovebox.machine.GuestSpec;
 import dev.glovebox.machine.ImageName;
 import dev.glovebox.machine.LinkSocket;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Everything that the server can ask of root. It passes ids, never paths or command lines. */
@@ -22,6 +23,8 @@ import org.jspecify.annotations.Nullable;
     @JsonSubTypes.Type(Request.Measure.class),
     @JsonSubTypes.Type(Request.MeasureDisk.class),
     @JsonSubTypes.Type(Request.SyncDisks.class),
+    @JsonSubTypes.Type(Request.CountStorage.class),
+    @JsonSubTypes.Type(Request.Ration.class),
     @JsonSubTypes.Type(Request.Capture.class),
     @JsonSubTypes.Type(Request.StartClone.class),
     @JsonSubTypes.Type(Request.DeleteCapture.class),
@@ -65,6 +68,11 @@ public sealed interface Request {
     record MeasureDisk(String diskId) implements Request {}
 
     record SyncDisks(String guestId) implements Request {}
+
+    /** @param first false to add to the count that the last such request began */
+    record CountStorage(List<String> ids, boolean first) implements Request {}
+
+    record Ration(String guestId, boolean overShare) implements Request {}
 
     record Capture(String guestId, String captureId) implements Request {}
 
