@@ -1,5 +1,6 @@
-// Gives a sandbox to Vercel's AI SDK as a tool.
-//   eval "$(glovebox env)"; node examples/agents/ai-sdk.ts PROVIDER/MODEL 'What is the 1000th prime?'
+// Gives a sandbox to Vercel's AI SDK as a tool. A model named by a string is called through Vercel's AI Gateway.
+//   eval "$(glovebox env)"
+//   AI_GATEWAY_API_KEY=… node examples/agents/ai-sdk.ts PROVIDER/MODEL 'What is the 1000th prime?'
 import { Sandbox } from '@vercel/sandbox';
 import { generateText, isStepCount, type LanguageModel, tool } from 'ai';
 import { bash, BASH } from './bash.ts';

@@ -6,14 +6,17 @@ import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import type { IncomingMessage } from 'node:http';
+import https from 'node:https';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
+import vm from 'node:vm';
 import * as aiSdk from '../../../../../examples/agents/ai-sdk.ts';
 import * as openAi from '../../../../../examples/agents/openai-agents.ts';
-import { directory } from './hosts.ts';
-import { eventually, host, INJECT, MASKED, openLab, sh } from './lab.ts';
+import { ADDRESS, directory, requests } from './hosts.ts';
+import { eventually, GLOVEBOX, host, INJECT, MASKED, openLab, SERVER_URL, sh } from './lab.ts';
 
 await openLab('--region', 'lab1');
 
@@ -223,4 +226,62 @@ test('the example gives a sandbox to the OpenAI Agents SDK', async () => {
     ],
   });
   assert.match(String(await openAi.ask({ getResponse } as never, 'What is six times seven?')), /output\\":\\"42/);
+});
+
+/** Runs a script in a shell that `glovebox env` has pointed here. In it, $ELSEWHERE is one of the lab's hosts. */
+const afterEnv = (script: string, ...args: string[]) =>
+  host('bash', ['-c', `eval "$("$0" env)"; ${script}`, GLOVEBOX, ...args], {
+    ELSEWHERE: `http://${ADDRESS['no.test']}`,
+  });
+
+test('no variable of Vercel holds a working token, in the shell or in a redirected program', async () => {
+  const { out, err } = await afterEnv(
+    'node -p "$1"; python3 -c "$2"',
+    'JSON.stringify(process.env)',
+    'import json, os; print(json.dumps(dict(os.environ)))',
+  );
+  for (const line of out.trim().split('\n')) {
+    const variables: Record<string, string> = JSON.parse(line);
+    const holders = Object.keys(variables).filter((name) => variables[name].includes(variables.GLOVEBOX_TOKEN));
+    assert.deepEqual(holders, ['GLOVEBOX_TOKEN'], err);
+    const [standIn] = variables.VERCEL_OIDC_TOKEN.split('\n');
+    const reply = await host('curl', ['-s', '--noproxy', '*', '--oauth2-bearer', standIn, `${SERVER_URL}/v2/user`]);
+    assert.match(reply.out, /not issued by this server/);
+  }
+});
+
+test('a client that misses the redirect sends nothing', async () => {
+  const sdk = `import { Sandbox } from '@vercel/sandbox';
+    await Sandbox.create({ env: { KEY: 'mine' }, fetch: (_, request) => fetch(process.env.ELSEWHERE, request) })`;
+  const gateway = `import { createGateway, generateText } from 'ai';
+    const model = createGateway({ baseURL: process.env.ELSEWHERE })('a/b');
+    await generateText({ model, prompt: 'my code', maxRetries: 0 })`;
+  const python = `import os, vercel.api, vercel.sandbox.sync as sdk
+with vercel.api.session(service_options=[sdk.SandboxServiceOptions(base_url=os.environ["ELSEWHERE"])]):
+    sdk.create_sandbox(env={"KEY": "mine"})`;
+  // As under `npm run`, the parent is redirected and the child is not.
+  const parent = `require('child_process').execFileSync('.build/python/bin/python', ['-Ic', process.argv[1]])`;
+  const cases = [
+    [/invalid header value/, 'NODE_OPTIONS= node --input-type=module -e "$1"', sdk],
+    [/needs a key of its own/, 'node --input-type=module -e "$1"', gateway],
+    [/Illegal header value/, 'node -e "$1" "$2"', parent, python],
+  ] as const;
+  const results = await Promise.all(cases.map(([, script, ...args]) => afterEnv(script, ...args)));
+  assert.deepEqual(requests, []);
+  results.forEach(({ err }, index) => assert.match(err, cases[index][0]));
+});
+
+test('the stand-in becomes the token in the header for the API, and nowhere else', async () => {
+  const standIn = String(process.env.GLOVEBOX_STAND_IN);
+  const headers = { authorization: `Bearer ${standIn}` };
+  const get = (url: string) =>
+    new Promise<IncomingMessage>((done, fail) => https.get(url, { headers }, done).on('error', fail));
+  assert.match(await text(await get('https://vercel.com/api/v2/user')), /acme/);
+  const sandbox = await newest.Sandbox.create({ ports: [3000], env: { SENT: headers.authorization } });
+  const echo = `require('http').createServer((request, reply) => reply.end(request.headers.authorization)).listen(3000)`;
+  await sandbox.runCommand({ cmd: 'node', args: ['-e', echo], detached: true });
+  assert.equal(await sh(sandbox, 'echo $SENT'), headers.authorization);
+  await eventually(async () => assert.equal(await text(await get(sandbox.domain(3000))), headers.authorization));
+  const lookUp = `globalThis[Symbol.for('@vercel/request-context')].get().headers['x-vercel-oidc-token']`;
+  assert.equal(vm.runInContext(lookUp, vm.createContext()), standIn, 'as under Jest');
 });

@@ -10,6 +10,7 @@ import java.io.File;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Base64;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.regex.Pattern;
@@ -37,9 +38,7 @@ final class EnvCommand implements Callable<Integer> {
     public Integer call() throws IOException, InterruptedException {
         Map<String, String> environment = System.getenv();
         Endpoint server = Endpoint.required();
-        String token = claims(server.token()).path("iss").asText("glovebox").equals("glovebox")
-                ? server.token()
-                : wrapped(server);
+        JsonNode owner = owner(server);
         String preload = UserFiles.install("redirect.cjs", PREFIX + "{}.cjs")
                 .toString()
                 .replace("\\", "\\\\")
@@ -49,11 +48,18 @@ final class EnvCommand implements Callable<Integer> {
         if (server.authorities() != null) {
             export("GLOVEBOX_CA_FILE", server.authorities().toString());
         }
-        export("VERCEL_OIDC_TOKEN", token);
-        // The clients prefer these, so Vercel's own that were left in them would be sent here.
-        export("VERCEL_AUTH_TOKEN", token);
-        export("VERCEL_TEAM_ID", claims(token).path("owner_id").asText());
-        export("VERCEL_PROJECT_ID", claims(token).path("project_id").asText());
+        export("GLOVEBOX_TOKEN", server.token());
+        export("GLOVEBOX_STAND_IN", standIn(owner));
+        // No HTTP client sends a header that has a line break, so one that misses the redirect fails before its
+        // request.
+        // With no token at all it would turn to the user's Vercel login.
+        System.out.println("export VERCEL_OIDC_TOKEN=\"$(printf '%s\\n%s' \"$GLOVEBOX_STAND_IN\""
+                + " 'only for the Node and Python programs that glovebox env redirects')\"");
+        // The clients prefer these, so Vercel's own that were left in them would be used.
+        export("VERCEL_AUTH_TOKEN", "");
+        export("VERCEL_OIDC_TOKEN_FILE", "");
+        export("VERCEL_TEAM_ID", owner.path("owner_id").asText());
+        export("VERCEL_PROJECT_ID", owner.path("project_id").asText());
         export("VERCEL_TELEMETRY_DISABLED", "1");
         export("SANDBOX_SKIP_VERSION_CHECK", "1");
         export(
@@ -78,17 +84,25 @@ final class EnvCommand implements Callable<Integer> {
         System.out.println("export " + name + "='" + value.replace("'", "'\\''") + "'");
     }
 
-    /** Vercel's clients read the team and project from a token, and renew one at Vercel when it nears its end. So a provider's goes inside one that has their claims, and no authority of its own. */
-    private static String wrapped(Endpoint server) throws IOException, InterruptedException {
-        JsonNode user = Connections.trustingHost(server)
-                .client()
-                .send("GET", "/v2/user", null)
-                .path("user");
-        ObjectNode claims = Api.object()
+    /** The token's team and project. Only the server knows which of a provider's claims name them. */
+    private static JsonNode owner(Endpoint server) throws IOException, InterruptedException {
+        JsonNode claims = claims(server.token());
+        if (claims.path("iss").asText("glovebox").equals("glovebox")) {
+            return claims;
+        }
+        JsonNode user = Connections.open(server).send("GET", "/v2/user", null).path("user");
+        return Api.object()
                 .put("owner_id", user.path("defaultTeamId").asText())
-                .put("project_id", user.path("projectId").asText())
-                .put("exp", 1L << 33)
-                .put("glovebox_token", server.token());
+                .put("project_id", user.path("projectId").asText());
+    }
+
+    /** An unsigned JWT with the claims that Vercel's clients read. It does not expire, or they would renew it at Vercel. */
+    private static String standIn(JsonNode owner) {
+        ObjectNode claims = Api.object().put("exp", 1L << 33);
+        for (String claim : List.of("owner", "project")) {
+            String name = owner.path(claim + "_id").asText();
+            claims.put(claim, name).put(claim + "_id", name);
+        }
         return Stream.of("{\"alg\":\"HS256\",\"typ\":\"JWT\"}", claims.toString(), "unsigned")
                 .map(part -> Base64.getUrlEncoder().withoutPadding().encodeToString(part.getBytes(UTF_8)))
                 .collect(Collectors.joining("."));

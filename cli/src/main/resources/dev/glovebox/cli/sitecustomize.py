@@ -1,5 +1,8 @@
 """Found through PYTHONPATH after `glovebox env`. Vercel's Python SDK has no setting for its server in the environment,
-so this gives each HTTP client a route from Vercel's hosts to the one in GLOVEBOX_URL, and leaves all others alone."""
+so this gives each HTTP client a route from Vercel's hosts to the one in GLOVEBOX_URL, and leaves all others alone.
+
+The SDK never holds the token. VERCEL_OIDC_TOKEN has a stand-in with a line break, which nothing can send, and only that
+route puts GLOVEBOX_TOKEN in its place."""
 
 from __future__ import annotations
 
@@ -15,6 +18,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 VERCEL = ("vercel.com", "api.vercel.com", "oidc.vercel.com", "*.vercel.run")
+VERCEL_API = ("vercel.com", "api.vercel.com")
+STAND_IN = os.environ.get("GLOVEBOX_STAND_IN")
 
 
 def transport(httpx: Any, base: Any) -> Any:
@@ -34,6 +39,8 @@ def transport(httpx: Any, base: Any) -> Any:
         moved = httpx.Request(
             request.method, url, headers=request.headers, stream=request.stream, extensions=request.extensions
         )
+        if request.url.host in VERCEL_API and moved.headers.get("authorization", "").startswith(f"Bearer {STAND_IN}"):
+            moved.headers["authorization"] = "Bearer " + os.environ.get("GLOVEBOX_TOKEN", "").strip()
         return made[0].handle_request(moved) if base is httpx.HTTPTransport else made[0].handle_async_request(moved)
 
     def close(_: Any) -> None:
@@ -85,5 +92,8 @@ def run_the_one_that_this_hides() -> None:
         spec.loader.exec_module(importlib.util.module_from_spec(spec))
 
 
+# A container's file of variables has no way to hold a line break.
+if STAND_IN and not os.environ.get("VERCEL_OIDC_TOKEN"):
+    os.environ["VERCEL_OIDC_TOKEN"] = f"{STAND_IN}\nonly for redirected programs"
 sys.meta_path.insert(0, Finder)
 run_the_one_that_this_hides()
