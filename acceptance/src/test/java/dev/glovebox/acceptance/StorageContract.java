@@ -74,6 +74,21 @@ interface StorageContract extends OnDriver {
     }
 
     @Test
+    default void theSmallestDriveHasAJournalAndStillItsSize() {
+        api().post("/v1/drives/small", Map.of("maxSizeBytes", 1 << 20)).created();
+        Box box = api().create(Map.of("mounts", Map.of("/data", Map.of("drive", "small"))));
+        Box.Run filled = box.sh("head -c 2M /dev/zero > /data/f; stat -c %s /data/f");
+        assertThat(filled.err()).contains("No space left");
+        assertThat(Integer.parseInt(filled.out().strip())).isBetween(800 << 10, 1 << 20);
+        box.stop();
+        assertThat(new Shell()
+                        .with("DISKS", server().pool())
+                        .bash("e2fsck -fn \"$DISKS\"/drive_* && dumpe2fs -h \"$DISKS\"/drive_*")
+                        .succeeded())
+                .contains("has_journal");
+    }
+
+    @Test
     @Tag("long")
     default void sourcesImagesAndImportedSnapshotsStartSandboxes() {
         NetworkLab.run("origins", isolation());

@@ -139,6 +139,20 @@ public final class DiskPool implements AutoCloseable {
         }
     }
 
+    /** For a disk that the host's kernel writes, and is about to mount. Release 0.1.0 gave the smallest no journal. */
+    public static void addMissingJournal(Path disk) throws IOException {
+        if (SmallDisks.lacksJournal(disk)) {
+            Path draft = disk.resolveSibling(disk.getFileName() + ".draft");
+            try (Descriptor _ = lock(disk)) {
+                copy(disk, draft);
+                SmallDisks.addJournal(draft);
+                publish(draft, disk);
+            } finally {
+                Files.deleteIfExists(draft);
+            }
+        }
+    }
+
     /** If the host has the disk mounted for a guest, writes out what its cache holds. */
     public static void flush(Path disk) throws IOException {
         try (MountedDisk mounted = MountedDisk.of(disk).orElse(null)) {
@@ -311,6 +325,9 @@ public final class DiskPool implements AutoCloseable {
                         draft)
                 .run();
         Host.deleteTree(content);
+        if (SmallDisks.lacksJournal(draft)) {
+            SmallDisks.addJournal(draft);
+        }
         publish(draft, disk);
     }
 

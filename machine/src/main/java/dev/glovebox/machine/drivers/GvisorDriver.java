@@ -203,6 +203,7 @@ public final class GvisorDriver implements Driver {
         int flags = Mounts.NO_SETUID | Mounts.NO_DEVICES | Mounts.NO_ACCESS_TIMES;
         Path disk = mountPoint(name);
         Path base = Stage.ROOT.resolve(name + "-base");
+        DiskPool.addMissingJournal(file);
         try (Descriptor locked = DiskPool.lock(file);
                 LoopDevice device = LoopDevice.attach(locked)) {
             Mounts.mount(device.path(), disk, "ext4", flags, "discard,noinit_itable,data_err=abort");
