@@ -1,6 +1,7 @@
 package dev.glovebox.acceptance;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.dataformat.cbor.CBORFactory;
@@ -30,6 +31,35 @@ class ApiTest {
     static final TestServer SERVER = new TestServer();
 
     private final Api api = SERVER.api();
+
+    @Test
+    void aDownloadIsRefusedOverAProtocolThatCannotShowACut() {
+        Box box = SERVER.api().create();
+        String command = box.detach("echo whole", Map.of());
+        String replies = SERVER.shell()
+                .with("SESSION", box.path())
+                .with("COMMAND", command)
+                .bash("""
+                        ask() { curl -s --http1.0 -H "Authorization: Bearer $GLOVEBOX_TOKEN" "$GLOVEBOX_URL$1" "${@:2}"; echo; }
+                        ask "$SESSION/fs/read" -d '{"path": "/etc/passwd"}'
+                        ask "$COMMAND/logs"
+                        ask "$COMMAND?wait=true"
+                        """)
+                .succeeded();
+        assertThat(replies.lines().filter(line -> !line.isBlank()))
+                .satisfiesExactly(
+                        file -> assertThat(file).contains("needs HTTP/1.1"),
+                        logs -> assertThat(logs).contains("needs HTTP/1.1"),
+                        json -> assertThat(json).contains("\"exitCode\":0"));
+    }
+
+    @Test
+    void aCommandsOutputIsOnTheDiskBeforeItsExitCode() {
+        assertThat(SERVER.api().create().sh("seq 10000").succeeded()).endsWith("10000\n");
+        Shell.Result extents = new Shell().in(SERVER.data()).bash("filefrag -v server/output/*/*");
+        assumeTrue(extents.exitCode() == 0, "the temporary directory's filesystem does not list a file's extents");
+        assertThat(extents.out()).contains("eof").doesNotContain("delalloc", "unwritten");
+    }
 
     @Test
     void thePublishedSdkHasSnapshotsForksAndDrives() {

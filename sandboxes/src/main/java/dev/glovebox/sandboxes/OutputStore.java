@@ -13,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.Arrays;
+import java.util.List;
 import java.util.function.Consumer;
 
 /**
@@ -60,6 +61,16 @@ final class OutputStore {
             end += Frame.HEADER_BYTES + header.getInt(1);
         }
         return file.truncate(end).position(end);
+    }
+
+    /** Returns when the command's file would survive a power loss. */
+    void force(String sandboxId, FileChannel file) throws IOException {
+        file.force(false);
+        for (Path parent : List.of(folder(sandboxId), root)) {
+            try (FileChannel directory = FileChannel.open(parent)) {
+                directory.force(true);
+            }
+        }
     }
 
     /** The room that the output of the sandbox's commands takes. */

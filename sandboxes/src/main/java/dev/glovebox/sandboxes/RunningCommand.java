@@ -148,10 +148,27 @@ final class RunningCommand {
             finish(KILLED, live.awaitEnd());
             return;
         }
+        force(file);
         // A command that ended before the kill reached it still lost output, and must not pass for a success.
         int reported = discarding ? KILLED : exitCode;
         finish(reported, explain(reported, exit.getInt()));
         link.acknowledge(offset + Frame.HEADER_BYTES + frame.length());
+    }
+
+    /** So that no power loss leaves an exit code beside a part of the output. A fleet keeps output in its bucket. */
+    private void force(FileChannel file) {
+        try {
+            if (offset > 0 && node.fleet().isAlone()) {
+                node.output().force(live.session().sandboxId(), file);
+            }
+        } catch (IOException e) {
+            discarding = true;
+            killedFor.compareAndSet(null, cannotStore(e));
+        }
+    }
+
+    private static Notice cannotStore(IOException cause) {
+        return new Notice(null, "cannot store the command's output: " + cause.getMessage());
     }
 
     private void store(Frame frame, FileChannel file) {
@@ -202,7 +219,7 @@ final class RunningCommand {
                 return null;
             } catch (IOException e) {
                 if (!ApiException.isDiskFull(e) || !mayWait()) {
-                    return new Notice(null, "cannot store the command's output: " + e.getMessage());
+                    return cannotStore(e);
                 }
                 live.waitForRoom();
             }

@@ -340,6 +340,14 @@ final class Call {
 
     /** Takes over the response. The content type goes out exactly as given; the JavaScript client fails on a charset. */
     OutputStream stream(String contentType) throws IOException {
+        // JSON shows where it ends, and so does the stream of a command or run that a POST starts.
+        boolean needsChunks = context.method().equals(HandlerType.GET)
+                ? !contentType.equals("application/json")
+                : contentType.equals("application/octet-stream");
+        if (needsChunks && context.protocol().equals("HTTP/1.0")) {
+            throw ApiException.badRequest("a download needs HTTP/1.1, since in HTTP/1.0 one that was cut short looks"
+                    + " whole; in nginx, set proxy_http_version 1.1");
+        }
         HttpServletResponse response = context.res();
         response.setContentType(contentType);
         response.setHeader("X-Accel-Buffering", "no");
