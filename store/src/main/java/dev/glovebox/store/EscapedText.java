@@ -9,60 +9,56 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.Statement;
 import java.util.HexFormat;
+import java.util.regex.Pattern;
 
 /**
- * Lets PostgreSQL hold any Java string, although its text has no NUL and no lone surrogate. NUL is stored as the
- * characters 1 1, and 1 as 1 2, which keeps order and prefixes. A lone surrogate, or U+FFFF, is stored as U+FFFF and four
- * hexadecimal digits, which JSON allows.
+ * Lets a database hold any Java string, although UTF-8 has no lone surrogate and PostgreSQL's text no NUL. A lone surrogate
+ * is stored as U+FFFF and four hexadecimal digits, which JSON allows, and so is U+FFFF itself. NUL is stored as the
+ * characters 1 1, and 1 as 1 2, which keeps order and prefixes.
  */
-final class EscapedText {
+enum EscapedText {
+    POSTGRESQL("[\\x00\\x01\\uffff\\p{Cs}]", "\\x01[\\x01\\x02]|\\uffff[0-9a-f]{4}"),
+    /** U+FFFF is escaped only before what looks like an escape, since files may hold it from before there were any. */
+    SQLITE("\\p{Cs}|\\uffff(?=ffff|d[89a-f][0-9a-f]{2})", "\\uffff(?:ffff|d[89a-f][0-9a-f]{2})");
+
     private static final char LOW = 1;
     private static final char HIGH = 0xffff;
 
-    private EscapedText() {}
+    private final Pattern unstorable;
+    private final Pattern escapes;
+
+    EscapedText(String unstorable, String escapes) {
+        this.unstorable = Pattern.compile(unstorable);
+        this.escapes = Pattern.compile(escapes);
+    }
 
     /** Escapes every parameter and unescapes every column, so that no query can forget to. */
-    static Connection over(Connection connection) {
+    Connection over(Connection connection) {
         return (Connection) wrap(Connection.class, connection);
     }
 
-    static String escape(String text) {
+    String escape(String text) {
         if (text.chars().noneMatch(c -> c <= LOW || c == HIGH || Character.isSurrogate((char) c))) {
             return text;
         }
-        StringBuilder escaped = new StringBuilder();
-        text.codePoints().forEach(c -> {
-            if (c <= LOW) {
-                escaped.append(LOW).append((char) (c + 1));
-            } else if (c == HIGH || Character.getType(c) == Character.SURROGATE) {
-                escaped.append(HIGH).append(Integer.toHexString(c));
-            } else {
-                escaped.appendCodePoint(c);
-            }
+        return unstorable.matcher(text).replaceAll(found -> {
+            char c = found.group().charAt(0);
+            return c <= LOW ? String.valueOf(LOW) + (char) (c + 1) : HIGH + Integer.toHexString(c);
         });
-        return escaped.toString();
     }
 
-    static String unescape(String stored) {
+    String unescape(String stored) {
         if (stored.indexOf(LOW) < 0 && stored.indexOf(HIGH) < 0) {
             return stored;
         }
-        StringBuilder text = new StringBuilder();
-        for (int at = 0; at < stored.length(); ) {
-            char c = stored.charAt(at++);
-            if (c == LOW) {
-                text.append((char) (stored.charAt(at++) - 1));
-            } else if (c == HIGH) {
-                text.append((char) HexFormat.fromHexDigits(stored, at, at + 4));
-                at += 4;
-            } else {
-                text.append(c);
-            }
-        }
-        return text.toString();
+        return escapes.matcher(stored).replaceAll(found -> {
+            String escape = found.group();
+            return Character.toString(
+                    escape.charAt(0) == LOW ? escape.charAt(1) - 1 : HexFormat.fromHexDigits(escape, 1, 5));
+        });
     }
 
-    private static Object wrap(Class<?> type, Object target) {
+    private Object wrap(Class<?> type, Object target) {
         return Proxy.newProxyInstance(
                 EscapedText.class.getClassLoader(), new Class<?>[] {type}, (_, method, arguments) -> {
                     if (type == PreparedStatement.class

@@ -175,7 +175,7 @@ final class PostgresEngine implements Engine {
     private Connection connect() throws SQLException {
         for (int waits = 1; ; waits++) {
             try {
-                return EscapedText.over(pool.getConnection());
+                return EscapedText.POSTGRESQL.over(pool.getConnection());
             } catch (SQLTransientConnectionException e) {
                 if (waits == WAITS_WHILE_BUSY || pool.getHikariPoolMXBean().getActiveConnections() < CONNECTIONS / 2) {
                     throw e;

@@ -51,7 +51,7 @@ final class SqliteEngine implements Engine {
                 FileLock _ = file.lock()) {
             Migrations.prepare(source, "migrations", mode);
         }
-        this.jdbi = Jdbi.create(source);
+        this.jdbi = Jdbi.create(() -> EscapedText.SQLITE.over(source.getConnection()));
         this.handle = jdbi.open();
         this.statements = new Statements(handle.getConnection());
     }

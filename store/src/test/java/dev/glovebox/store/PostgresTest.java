@@ -1,10 +1,8 @@
 package dev.glovebox.store;
 
-import static dev.glovebox.store.Samples.ALL;
 import static dev.glovebox.store.Samples.NOW;
 import static dev.glovebox.store.Samples.PROJECT;
 import static dev.glovebox.store.Samples.row;
-import static dev.glovebox.store.Samples.sandbox;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -22,19 +20,8 @@ import org.junit.jupiter.api.Test;
 /** What only PostgreSQL does. */
 class PostgresTest {
     @Test
-    void loneSurrogatesAreKeptAndAKeyTooLongToIndexIsRefused() throws IOException {
+    void aKeyTooLongToIndexIsRefused() throws IOException {
         try (Database database = Database.open(PostgresServer.shared().newAddress())) {
-            Sandbox odd = sandbox(PROJECT, "one", Map.of("\ud800", "\udfff\ud800"));
-            database.sandboxes().insert(odd);
-            assertThat(database.sandboxes()
-                            .list(
-                                    PROJECT,
-                                    new SandboxTable.Filter("", Map.entry("\ud800", "\udfff\ud800"), null),
-                                    SandboxTable.Order.NAME,
-                                    ALL)
-                            .items())
-                    .containsExactly(odd);
-
             database.workers().insert("wrk_1", PROJECT, "sums", NOW);
             String key = new Random(1)
                     .ints(2000, 0x4e00, 0x9000)

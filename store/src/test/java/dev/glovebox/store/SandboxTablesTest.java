@@ -22,6 +22,20 @@ import org.junit.jupiter.api.Test;
 
 class SandboxTablesTest extends OnEachEngine {
     @Test
+    void loneSurrogatesAreKept() {
+        Sandbox odd = sandbox(PROJECT, "one", Map.of("\ud800", "\udfff\ud800"));
+        database.sandboxes().insert(odd);
+        assertThat(database.sandboxes()
+                        .list(
+                                PROJECT,
+                                new SandboxTable.Filter("", Map.entry("\ud800", "\udfff\ud800"), null),
+                                SandboxTable.Order.NAME,
+                                ALL)
+                        .items())
+                .containsExactly(odd);
+    }
+
+    @Test
     void aSandboxKeepsItsChangesUntilItIsDeletedWithItsSessions() {
         SandboxTable table = database.sandboxes();
         start(database, sandbox("one"));
