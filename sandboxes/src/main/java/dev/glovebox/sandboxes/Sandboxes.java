@@ -559,7 +559,7 @@ public final class Sandboxes {
         Session session = view.session();
         if (session.status() == Status.FAILED && database.autosaves().takeLoss(session.id())) {
             throw new ApiException(
-                    ErrorCode.CONFLICT,
+                    ErrorCode.NODE_LOST,
                     "sandbox '%s' has stopped%s. This call did nothing, and the next goes on from there"
                             .formatted(view.sandbox().name(), because(session)));
         }

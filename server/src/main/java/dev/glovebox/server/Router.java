@@ -270,6 +270,7 @@ final class Router {
                     DRIVE_ALREADY_EXISTS,
                     DRIVE_ATTACHED,
                     CAPTURE_FAILED,
+                    NODE_LOST,
                     CONFLICT,
                     OUTCOME_UNKNOWN -> 409;
             case SANDBOX_STOPPED, SNAPSHOT_NOT_FOUND -> 410;
