@@ -136,6 +136,10 @@ final class Endings {
             }
             database.sandboxes().setStatus(sandbox.id(), id, Status.STOPPING, true, asked);
         });
+        // It can fail, so it comes before all that cannot be learnt again.
+        if (keepFiles) {
+            node.disks().expect(Snapshot.idFor(id));
+        }
         Notice notice = live.isPresent() && reason != StopReason.EXITED
                 ? live.get()
                         .shutDownGuest(

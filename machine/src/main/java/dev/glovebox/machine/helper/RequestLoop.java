@@ -48,7 +48,7 @@ final class RequestLoop {
         this.images = images;
         this.driver = driver;
         this.storageCount = guests.newStorageCount();
-        this.shipments = new Shipments(notary, guests.disks(), images.archives());
+        this.shipments = new Shipments(notary, guests, images.archives());
         guests.onExit(id -> send(Reply.Numbered.GUEST_EXITED, Reply.of(id), null));
     }
 

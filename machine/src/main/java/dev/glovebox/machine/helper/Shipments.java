@@ -1,6 +1,7 @@
 package dev.glovebox.machine.helper;
 
 import dev.glovebox.machine.Attestation;
+import dev.glovebox.machine.GuestEnding;
 import dev.glovebox.machine.MachineException;
 import dev.glovebox.machine.disks.DiskPool;
 import dev.glovebox.machine.images.BuildArchives;
@@ -24,6 +25,7 @@ final class Shipments implements AutoCloseable {
     private record Draft(Attestation attestation, Descriptor file) {}
 
     private final Notary notary;
+    private final Guests guests;
     private final Disks disks;
     private final BuildArchives builds;
 
@@ -31,9 +33,10 @@ final class Shipments implements AutoCloseable {
     private final Map<String, Draft> drafts = new HashMap<>();
     private boolean closed;
 
-    Shipments(Notary notary, Disks disks, BuildArchives builds) {
+    Shipments(Notary notary, Guests guests, BuildArchives builds) {
         this.notary = notary;
-        this.disks = disks;
+        this.guests = guests;
+        this.disks = guests.disks();
         this.builds = builds;
     }
 
@@ -48,7 +51,15 @@ final class Shipments implements AutoCloseable {
     Export exportDiskInUse(String diskId, String asId) throws IOException, MachineException {
         notary.requireKey();
         try (Descriptor copy = disks.unnamed()) {
-            return export(Disks.checked(asId), kindOf(disks.cloneInUse(diskId, copy)), copy);
+            DiskPool.Writer writer = disks.cloneInUse(diskId, copy);
+            // A damaged disk must not replace the last good save.
+            for (Guest guest : guests.all()) {
+                if (guest.spec().writtenDisks().anyMatch(diskId::equals)
+                        && guest.cause() == GuestEnding.Cause.DISK_ERROR) {
+                    throw new IOException("a write to its disk has failed");
+                }
+            }
+            return export(Disks.checked(asId), kindOf(writer), copy);
         }
     }
 
