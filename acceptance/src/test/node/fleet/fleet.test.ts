@@ -361,6 +361,36 @@ long("a plan's limits hold over all nodes", async () => {
   assert.equal(listed.filter(({ status }) => status === 200).length, 20);
 });
 
+long("chunks that snapshots share count once towards a plan's storage", async () => {
+  const project = ['--team', 'acme', '--project', 'frugal'];
+  const token = await administer('token', 'create', ...project);
+  await administer('project', 'set', ...project, '--plan', 'hobby', '--limit', 'storage=100M');
+  let { session } = await ok('POST', '/v2/sandboxes', { name: 'kept' }, token);
+  async function writeAndStop(size: string) {
+    const command = { command: 'sh', args: ['-c', `head -c ${size} /dev/urandom >> file`], wait: true };
+    await api('POST', `/v2/sandboxes/sessions/${session.id}/cmd`, command, token);
+    return (await ok('POST', `/v2/sandboxes/sessions/${session.id}/stop`, undefined, token)).snapshot.sizeBytes;
+  }
+  for (const size of ['40M', '0', '0', '0']) {
+    assert.ok((await writeAndStop(size)) > 40 << 20);
+    ({ session } = await ok('GET', '/v2/sandboxes/kept?resume=true', undefined, token));
+  }
+  await writeAndStop('80M');
+  assert.equal((await api('GET', '/v2/sandboxes/kept?resume=true', undefined, token)).status, 402);
+});
+
+long("a node that would choose another kind of kernel than the fleet's refuses to start", async () => {
+  await nodes[0].stop();
+  await sql("UPDATE server_keys SET sealed = 'microVMs' WHERE name = 'guest kernel'");
+  await assert.rejects(
+    nodes[0].start(...OPTIONS, '--isolation', 'auto'),
+    /on microVMs, but this host would use gVisor/,
+  );
+  await nodes[0].start(...OPTIONS, '--isolation', 'gvisor');
+  await nodes[1].stop();
+  await nodes[1].start(...OPTIONS, '--isolation', 'auto');
+});
+
 long('snapshots, drives, output, audit trails and workers outlive every node and its files', async () => {
   const drive = await Drive.getOrCreate({ name: 'kept' });
   const sandbox = await Sandbox.create({ mounts: { '/data': drive } });

@@ -63,6 +63,7 @@ public final class Rehearsal {
                         workers,
                         limits,
                         false,
+                        false,
                         true,
                         false,
                         false)),

@@ -142,6 +142,7 @@ final class ServeCommand implements Callable<Integer> {
                 (embedded ? new FleetOptions() : fleet).chosen(stores),
                 embedded ? workers.unused() : workers.settings(System.getenv()),
                 limits.limits(),
+                host.requestedIsolation() != null,
                 keepRunning && !embedded,
                 embedded,
                 !embedded && !site.noConsole,

@@ -20,6 +20,7 @@ import dev.glovebox.server.Site;
 import dev.glovebox.server.TlsIdentity;
 import dev.glovebox.server.Tokens;
 import dev.glovebox.store.Database;
+import dev.glovebox.store.KernelMark;
 import dev.glovebox.store.Outages;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.StoreSettings;
@@ -50,6 +51,7 @@ public final class ServerProcess {
             FleetOptions.Chosen fleet,
             WorkerSettings workers,
             Limits limits,
+            boolean isolationNamed,
             boolean keepRunning,
             boolean embedded,
             boolean console,
@@ -102,6 +104,10 @@ public final class ServerProcess {
                 runtime.halt(task.store().isFleet() ? EVICTED : 1);
             });
             Database database = stores.database();
+            if (task.store().isFleet()) {
+                KernelMark.check(
+                        database.sealed(), machine.describeHost().isolation().isMicroVm(), task.isolationNamed());
+            }
             Tokens tokens = new Tokens(
                     database,
                     stores.key(),
