@@ -11,11 +11,15 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.InstantSource;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -36,6 +40,10 @@ public final class AuditTrail {
     private static final int MAX_DETAIL_CHARACTERS = 2000;
     private static final int MAX_DESTINATIONS = 1024;
     private static final long GAP = 1_000_000;
+    private static final Duration RETRY_PAUSE = Duration.ofMillis(500);
+    private static final int MAX_WAITING = 200;
+    /** Bounds the memory of all trails' waiting records to about 20 MB. */
+    private static final Semaphore WAITING_IN_ALL = new Semaphore(4000);
 
     public enum Kind {
         LIFECYCLE,
@@ -50,6 +58,7 @@ public final class AuditTrail {
     private final Lane lasting;
     private final Lane traffic;
     private final Set<String> destinations = new HashSet<>();
+    private final Deque<ObjectNode> waiting = new ArrayDeque<>();
     private long last;
     private boolean sealed;
     private @Nullable String lastDenial;
@@ -102,17 +111,18 @@ public final class AuditTrail {
                     Kind.LIFECYCLE,
                     "reached " + MAX_DESTINATIONS + " destinations; records of further ones expire with other traffic");
         }
-        append(first ? lasting : traffic, event.kind().name(), event.verdict(), event.failed(), fields, event.detail());
+        append(
+                first ? lasting : traffic,
+                record(event.kind().name(), event.verdict(), event.failed(), fields, event.detail()));
     }
 
     public void preview(int port, String request, Verdict verdict, boolean failed) {
-        quietly(() -> append(
-                traffic,
-                "preview",
-                verdict,
-                failed,
-                JsonNodeFactory.instance.objectNode().put("port", port),
-                request));
+        try {
+            ObjectNode fields = JsonNodeFactory.instance.objectNode().put("port", port);
+            append(traffic, record("preview", verdict, failed, fields, request));
+        } catch (UncheckedIOException e) {
+            LOG.warn("cannot add to an audit trail: {}", e.getMessage());
+        }
     }
 
     /** For a trail of which another node may have more. The numbers jump beyond any of those, and no file is shared with them. */
@@ -139,6 +149,7 @@ public final class AuditTrail {
 
     /** Nothing is added after this. */
     synchronized void close() {
+        tryWriteWaiting();
         sealed = true;
         notifyAll();
     }
@@ -176,27 +187,66 @@ public final class AuditTrail {
         return last;
     }
 
-    private void action(Kind kind, Verdict verdict, boolean failed, String detail) {
-        quietly(() -> append(lasting, kind.name(), verdict, failed, JsonNodeFactory.instance.objectNode(), detail));
-    }
-
-    /** A full disk must not keep an owner from stopping a sandbox, or deleting its files. The number is skipped. */
-    private static void quietly(Runnable recording) {
+    /** A full disk must not keep an owner from stopping a sandbox, or deleting its files. So the record waits for room. */
+    private synchronized void action(Kind kind, Verdict verdict, boolean failed, String detail) {
+        ObjectNode record = record(kind.name(), verdict, failed, JsonNodeFactory.instance.objectNode(), detail);
         try {
-            recording.run();
+            append(lasting, record);
         } catch (UncheckedIOException e) {
-            LOG.warn("cannot add to an audit trail: {}", e.getMessage());
+            if (waiting.size() >= MAX_WAITING || !WAITING_IN_ALL.tryAcquire()) {
+                LOG.warn("cannot add to an audit trail: {}", e.getMessage());
+                last++;
+            } else if (waiting.add(record) && waiting.size() == 1) {
+                Thread.startVirtualThread(this::retryWaiting);
+            }
         }
     }
 
-    private synchronized void append(
-            Lane lane, String kind, Verdict verdict, boolean failed, ObjectNode fields, String detail) {
+    private void retryWaiting() {
+        do {
+            LockSupport.parkNanos(RETRY_PAUSE.toNanos());
+        } while (!tryWriteWaiting());
+    }
+
+    private synchronized boolean tryWriteWaiting() {
+        try {
+            writeWaiting();
+            return true;
+        } catch (UncheckedIOException stillFull) {
+            return false;
+        }
+    }
+
+    private void writeWaiting() {
+        for (; !waiting.isEmpty(); WAITING_IN_ALL.release()) {
+            write(lasting, waiting.getFirst());
+            waiting.removeFirst();
+        }
+    }
+
+    private synchronized void append(Lane lane, ObjectNode record) {
+        writeWaiting();
+        write(lane, record);
+    }
+
+    private void write(Lane lane, ObjectNode record) {
         if (sealed) {
             return;
         }
+        try {
+            lane.append(last + 1, record.put("seq", last + 1).toString());
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        last++;
+        notifyAll();
+    }
+
+    /** It gets its number when it is written. */
+    private ObjectNode record(String kind, Verdict verdict, boolean failed, ObjectNode fields, String detail) {
         ObjectNode json = JsonNodeFactory.instance
                 .objectNode()
-                .put("seq", ++last)
+                .putNull("seq")
                 .put("time", clock.millis())
                 .put("kind", kind.toLowerCase(Locale.ROOT))
                 .put("verdict", !verdict.allowed() ? "denied" : failed ? "failed" : "allowed")
@@ -209,12 +259,7 @@ public final class AuditTrail {
                             ? detail.substring(0, MAX_DETAIL_CHARACTERS) + "…"
                             : detail);
         }
-        try {
-            lane.append(last, json.toString());
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
-        notifyAll();
+        return json;
     }
 
     private static String caller() {

@@ -1,6 +1,7 @@
 package dev.glovebox.sandboxes.audit;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.json.JsonMapper;
@@ -10,6 +11,7 @@ import dev.glovebox.store.Database;
 import dev.glovebox.store.Project;
 import java.io.IOException;
 import java.io.StringWriter;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
@@ -62,6 +64,21 @@ class AuditTrailTest {
         assertThat(read(after, 0))
                 .extracting(record -> record.get("seq") + record.get("detail").asText())
                 .containsExactly("1one", "2two", "3three");
+    }
+
+    @Test
+    void aCallThatCannotBeRecordedYetIsRecordedOnceItCanBe() throws Exception {
+        Path folder = directory.resolve("trail");
+        AuditTrail trail = new AuditTrail(folder, CLOCK);
+        Files.createFile(folder);
+        trail.allowed(AuditTrail.Kind.COMMAND, "one");
+        trail.allowed(AuditTrail.Kind.LIFECYCLE, "two");
+        assertThatThrownBy(() -> trail.network(request("refused.test"))).isInstanceOf(UncheckedIOException.class);
+        Files.delete(folder);
+        trail.awaitBeyond(0, Duration.ofMinutes(1));
+        assertThat(read(trail, 0))
+                .extracting(record -> record.get("seq") + record.get("detail").asText())
+                .containsExactly("1one", "2two");
     }
 
     @Test
