@@ -76,25 +76,28 @@ class DiskPressureTest {
 
     @Test
     void aDiskThatLostAWriteIsNotCalledCleanAndEvictsNothing() throws Exception {
-        Box first = api().create(KEEP_ONE);
-        first.sh("echo good > f").succeeded();
-        String good = first.stop().at("/snapshot/id").asText();
-        Box box = first.resume();
-        box.detach("sleep 3; dd if=/dev/zero of=big bs=1M count=700 conv=fsync", Map.of());
-        long runtime = Traces.runtimeOf(box.id());
-        // Room is held only while a helper runs.
-        server.kill(server.helper());
-        try (FullDisk _ = new FullDisk(server.data())) {
-            Eventually.holds(() -> assertThat(Files.readAllLines(Path.of("/proc/" + runtime + "/io")))
-                    .anyMatch(line -> line.matches("write_bytes: [7-9]\\d{8}")));
-            // The guest's own fsync fails meanwhile.
-            Thread.sleep(Duration.ofSeconds(3));
+        try (TestServer own =
+                new TestServer("--disk-reserve", "128M").onFilesystemOf("2G").open()) {
+            Box first = own.api().create(KEEP_ONE);
+            first.sh("echo good > f").succeeded();
+            String good = first.stop().at("/snapshot/id").asText();
+            Box box = first.resume();
+            box.detach("sleep 3; dd if=/dev/zero of=big bs=1M count=400 conv=fsync", Map.of());
+            long runtime = Traces.runtimeOf(box.id());
+            // Room is held only while a helper runs.
+            own.kill(own.helper());
+            try (FullDisk _ = new FullDisk(own.data())) {
+                Eventually.holds(() -> assertThat(Files.readAllLines(Path.of("/proc/" + runtime + "/io")))
+                        .anyMatch(line -> line.matches("write_bytes: [4-9]\\d{8}")));
+                // The guest's own fsync fails meanwhile.
+                Thread.sleep(Duration.ofSeconds(3));
+            }
+            own.start();
+            JsonNode stopped = box.stop().path("session");
+            assertThat(stopped.path("status").asText()).isEqualTo("failed");
+            assertThat(stopped.path("notice").asText()).contains("a write to the host's disk failed");
+            assertThat(own.api().createFrom(good).read("f").body()).isEqualTo("good\n");
         }
-        server.start();
-        JsonNode stopped = box.stop().path("session");
-        assertThat(stopped.path("status").asText()).isEqualTo("failed");
-        assertThat(stopped.path("notice").asText()).contains("a write to the host's disk failed");
-        assertThat(api().createFrom(good).read("f").body()).isEqualTo("good\n");
     }
 
     @Test

@@ -212,7 +212,8 @@ class SavedDisksTest {
         Image image = first.machine().prepareImage(null);
         ids.add(image.id());
         there.fetchImage(image.id());
-        assertThatThrownBy(() -> second.machine().describeImage(image.id())).hasMessageContaining("in neither the data directory nor the cache");
+        assertThatThrownBy(() -> second.machine().describeImage(image.id()))
+                .hasMessageContaining("in neither the data directory nor the cache");
         here.saveImage(image.id());
         there.fetchImage(image.id());
         assertThat(second.machine().describeImage(image.id())).isEqualTo(image);

@@ -198,6 +198,11 @@ public final class Machine {
         call(new Request.Ration(guestId, overShare));
     }
 
+    /** Below that much free disk, guests that write much must wait until the floor is lowered. None is ended for it. */
+    public void setDiskFloor(long freeBytes) throws MachineException {
+        call(new Request.SetDiskFloor(freeBytes));
+    }
+
     /** Writes out the guest's disks. Returns false, having done nothing, if only the guest's own kernel can. */
     public boolean syncDisks(String guestId) throws MachineException {
         return Boolean.parseBoolean(call(new Request.SyncDisks(guestId)).reply().text());

@@ -33,12 +33,15 @@ public final class DiskShares {
     /** A project may resume sandboxes, to delete files, until it leaves this many times less than it should. */
     private static final int RESUME_LENIENCY = 4;
 
+    /** A project that holds less is never over its share, and a smaller gain of free space is no reason to count. */
+    private static final long SMALL_BYTES = 64L << 20;
+
     /** @param evictable what a node's copies of saved disks take, which give way to anybody */
     private record Holding(long bytes, long evictable, long freeThen, Instant at, Instant restUntil) {
-        /** All that has been taken since may be this project's. */
-        boolean mayLeaveLessThan(double part, DiskSpace now) {
-            long taken = Math.max(0, freeThen - now.free());
-            return leavesLessThan(part, bytes + taken, now.free() + evictable - now.reserve());
+        /** The free space below which it would leave less than that part, if all that is taken since is its own. */
+        long floor(double part, long reserve) {
+            long share = reserve - evictable + Math.round(part * (bytes + freeThen + evictable - reserve));
+            return Math.min(share, freeThen + bytes - SMALL_BYTES);
         }
     }
 
@@ -52,6 +55,7 @@ public final class DiskShares {
     private final Map<Project, Holding> holdings = new ConcurrentHashMap<>();
     private volatile Set<String> rationed = Set.of();
     private volatile @Nullable DiskSpace lastSpace;
+    private volatile long helperFloor;
 
     DiskShares(Node node, Sessions sessions) {
         this.node = node;
@@ -99,13 +103,13 @@ public final class DiskShares {
     void admit(Project project, boolean resume) {
         DiskSpace space = lastSpace;
         double part = resume ? toLeave / RESUME_LENIENCY : toLeave;
-        if (space == null || hostProblem().isPresent() || !isCrowded(space)) {
+        if (space == null || hostProblem().isPresent() || space.free() >= highestFloor(space)) {
             return;
         }
         try {
             DiskSpace now = node.machine().measureSpace(false);
             Map<Project, List<String>> guests = guests();
-            if (leavesLessThan(part, project, guests, now)) {
+            if (now.free() < floor(part, project, guests, now)) {
                 throw new ApiException(
                         ErrorCode.HOST_FULL,
                         "%s; it holds %s here. Delete snapshots, drives or sandboxes to make room"
@@ -124,13 +128,22 @@ public final class DiskShares {
             DiskSpace space = node.machine().measureSpace(false);
             lastSpace = space;
             Set<String> over = new HashSet<>();
-            Map<Project, List<String>> guests = isCrowded(space) ? guests() : Map.of();
+            boolean crowded = space.free() < highestFloor(space);
+            Map<Project, List<String>> guests = crowded ? guests() : Map.of();
+            long nextFloor = crowded ? 0 : highestFloor(space);
             for (Project project : guests.keySet()) {
-                if (leavesLessThan(toLeave, project, guests, space)) {
+                long floor = floor(toLeave, project, guests, space);
+                if (space.free() < floor) {
                     over.addAll(guests.getOrDefault(project, List.of()));
+                } else {
+                    nextFloor = Math.max(nextFloor, floor);
                 }
             }
             apply(over);
+            if (nextFloor != helperFloor) {
+                node.machine().setDiskFloor(nextFloor);
+                helperFloor = nextFloor;
+            }
             holdings.values()
                     .removeIf(holding ->
                             holding.at().plus(MAX_AGE).isBefore(node.clock().instant()));
@@ -169,20 +182,21 @@ public final class DiskShares {
         }
     }
 
-    /** Whether a project would be over its share if all that is on the disk were its own. Mostly none would. */
-    private boolean isCrowded(DiskSpace space) {
-        return leavesLessThan(toLeave, space.total() - space.free(), space.free() - space.reserve());
+    /** The floor of a project that held all that is on the disk. Above it, as mostly, nothing needs counting. */
+    private long highestFloor(DiskSpace space) {
+        return space.reserve() + Math.round(toLeave * (space.total() - space.reserve()));
     }
 
-    private boolean leavesLessThan(double part, Project project, Map<Project, List<String>> guests, DiskSpace space)
+    /** Counts again only if the project may have reached it, or if room has come free. */
+    private long floor(double part, Project project, Map<Project, List<String>> guests, DiskSpace space)
             throws MachineException {
         Holding known = holdings.get(project);
-        return (known == null || known.mayLeaveLessThan(part, space))
-                && holding(project, guests, space).mayLeaveLessThan(part, space);
-    }
-
-    private static boolean leavesLessThan(double part, long held, long room) {
-        return Math.max(0, room) < part * (held + Math.max(0, room));
+        if (known == null
+                || space.free() < known.floor(part, space.reserve())
+                || space.free() > known.freeThen() + SMALL_BYTES) {
+            known = holding(project, guests, space);
+        }
+        return known.floor(part, space.reserve());
     }
 
     private Holding holding(Project project, Map<Project, List<String>> guests, DiskSpace space)

@@ -19,12 +19,18 @@ import java.util.concurrent.ConcurrentHashMap;
  * Keeps room held ahead of the guests, and rations their writes when there is no more to hold, or when the server says
  * that a guest's project has its share. A guest that writes more than its ration is frozen until there is room again, and
  * ended if that does not come. One that writes little never notices.
+ *
+ * <p>A guest can write faster than the server can count. So the server sets a floor, the free space at which some project
+ * could reach its share, and below it every guest is rationed until the server has counted again.
  */
 final class DiskWatchdog implements Runnable {
     static final Duration PERIOD = Duration.ofMillis(100);
 
     /** Shorter than any deadline of a call to the agent, so that callers learn the cause. */
     private static final Duration MAX_WAIT = Duration.ofSeconds(15);
+
+    /** How often a guest that keeps within its ration gets a new one, unless its project is over its share. */
+    private static final Duration RENEWAL = Duration.ofMinutes(1);
 
     private static final long MAX_RATION_BYTES = 16L << 20;
     /** A guest that has written less is never ended, however long it has to wait. */
@@ -34,7 +40,7 @@ final class DiskWatchdog implements Runnable {
     private static final int MAX_REPORTED = 500;
 
     /** Two measures, since rewriting a shared block takes room but adds no size, and a mapped file grows with no write. */
-    private record Reading(long size, long written) {
+    private record Reading(long size, long written, Instant at) {
         long growthSince(Reading earlier) {
             return Math.max(size - earlier.size, written - earlier.written);
         }
@@ -46,6 +52,7 @@ final class DiskWatchdog implements Runnable {
     private final InstantSource clock;
     private final Set<Guest> overShare = ConcurrentHashMap.newKeySet();
     private final Map<Guest, Instant> waitingSince = new ConcurrentHashMap<>();
+    private volatile long floor;
 
     // Touched only by the thread that runs this.
     private final Map<Guest, Reading> whenRationed = new HashMap<>();
@@ -63,6 +70,10 @@ final class DiskWatchdog implements Runnable {
         var _ = over ? overShare.add(guest) : overShare.remove(guest);
     }
 
+    void setFloor(long freeBytes) {
+        floor = freeBytes;
+    }
+
     List<String> waiting() {
         return waitingSince.keySet().stream()
                 .map(guest -> guest.spec().id())
@@ -74,7 +85,8 @@ final class DiskWatchdog implements Runnable {
     public void run() {
         DiskRoom.Reading space = measure();
         boolean hostIsShort = space.critical() || space.free() < reserve / 2;
-        if (!hostIsShort && overShare.isEmpty() && whenRationed.isEmpty()) {
+        boolean belowFloor = space.free() < floor;
+        if (!hostIsShort && !belowFloor && overShare.isEmpty() && whenRationed.isEmpty()) {
             return;
         }
         Set<Guest> all = new HashSet<>(guests.all());
@@ -83,8 +95,9 @@ final class DiskWatchdog implements Runnable {
         long ration = Math.clamp(space.forGuests() / (4L * Math.max(1, all.size())), 0, MAX_RATION_BYTES);
         for (Guest guest : all) {
             try {
-                if (!guest.isPaused() && (hostIsShort || overShare.contains(guest))) {
-                    ration(guest, ration);
+                boolean mayEnd = hostIsShort || overShare.contains(guest);
+                if (!guest.isPaused() && (mayEnd || belowFloor)) {
+                    ration(guest, ration, mayEnd);
                 } else if (whenRationed.remove(guest) != null) {
                     release(guest);
                 }
@@ -106,19 +119,23 @@ final class DiskWatchdog implements Runnable {
         }
     }
 
-    private void ration(Guest guest, long ration) throws IOException {
+    private void ration(Guest guest, long ration, boolean mayEnd) throws IOException {
         long size = guests.unwrittenBytes(guest.cgroup());
         for (Path disk : guest.writtenDisks()) {
             size += Host.allocatedBytes(disk);
         }
-        Reading now = new Reading(size, guest.writtenBytes());
-        long growth = now.growthSince(whenRationed.computeIfAbsent(guest, _ -> now));
+        Reading now = new Reading(size, guest.writtenBytes(), clock.instant());
+        Reading first = whenRationed.computeIfAbsent(guest, _ -> now);
+        long growth = now.growthSince(first);
         if (growth <= ration) {
+            if (!overShare.contains(guest) && now.at().isAfter(first.at().plus(RENEWAL))) {
+                whenRationed.put(guest, now);
+            }
             release(guest);
             return;
         }
         Instant since = waitingSince.computeIfAbsent(guest, _ -> clock.instant());
-        if (growth > HARMLESS_BYTES && clock.instant().isAfter(since.plus(MAX_WAIT))) {
+        if (mayEnd && growth > HARMLESS_BYTES && clock.instant().isAfter(since.plus(MAX_WAIT))) {
             guest.kill(GuestEnding.Cause.HOST_DISK);
         } else {
             guest.waitForRoom(true);

@@ -122,6 +122,10 @@ final class RequestLoop {
                     guests.diskWatchdog().setOverShare(guests.get(guestId), overShare);
                     yield Reply.DONE;
                 }
+                case Request.SetDiskFloor(long freeBytes) -> {
+                    guests.diskWatchdog().setFloor(freeBytes);
+                    yield Reply.DONE;
+                }
                 case Request.Capture(String guestId, String captureId) -> {
                     guests.captures().capture(guestId, captureId);
                     yield Reply.DONE;

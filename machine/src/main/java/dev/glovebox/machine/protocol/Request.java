@@ -25,6 +25,7 @@ import org.jspecify.annotations.Nullable;
     @JsonSubTypes.Type(Request.SyncDisks.class),
     @JsonSubTypes.Type(Request.CountStorage.class),
     @JsonSubTypes.Type(Request.Ration.class),
+    @JsonSubTypes.Type(Request.SetDiskFloor.class),
     @JsonSubTypes.Type(Request.Capture.class),
     @JsonSubTypes.Type(Request.StartClone.class),
     @JsonSubTypes.Type(Request.DeleteCapture.class),
@@ -73,6 +74,8 @@ public sealed interface Request {
     record CountStorage(List<String> ids, boolean first) implements Request {}
 
     record Ration(String guestId, boolean overShare) implements Request {}
+
+    record SetDiskFloor(long freeBytes) implements Request {}
 
     record Capture(String guestId, String captureId) implements Request {}
 
