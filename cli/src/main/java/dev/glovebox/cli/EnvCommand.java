@@ -51,10 +51,9 @@ final class EnvCommand implements Callable<Integer> {
         export("GLOVEBOX_TOKEN", server.token());
         export("GLOVEBOX_STAND_IN", standIn(owner));
         // No HTTP client sends a header that has a line break, so one that misses the redirect fails before its
-        // request.
-        // With no token at all it would turn to the user's Vercel login.
-        System.out.println("export VERCEL_OIDC_TOKEN=\"$(printf '%s\\n%s' \"$GLOVEBOX_STAND_IN\""
-                + " 'only for the Node and Python programs that glovebox env redirects')\"");
+        // request. With no token at all it would turn to the user's Vercel login.
+        System.out.println("export VERCEL_OIDC_TOKEN=\"$GLOVEBOX_STAND_IN$(printf"
+                + " '\\nonly for the Node and Python programs that glovebox env redirects')\"");
         // The clients prefer these, so Vercel's own that were left in them would be used.
         export("VERCEL_AUTH_TOKEN", "");
         export("VERCEL_OIDC_TOKEN_FILE", "");
