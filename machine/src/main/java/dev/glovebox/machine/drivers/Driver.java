@@ -35,6 +35,7 @@ public interface Driver {
             Cgroup cgroup,
             Descriptor console,
             Places places,
+            Fit fit,
             @Nullable Path image) {}
 
     Isolation isolation();
@@ -61,6 +62,15 @@ public interface Driver {
 
     /** What a guest that started now would depend on. Its saved memory is of use only while that stays the same. */
     Fit fit(GuestSpec spec) throws IOException;
+
+    /**
+     * The same for a guest that is restored, with whichever of its earlier parts the driver has kept.
+     *
+     * @param saved what its memory was saved with; null if nothing is known
+     */
+    default Fit fit(GuestSpec spec, @Nullable Fit saved) throws IOException {
+        return fit(spec);
+    }
 
     /** Afterwards the guest runs no code, and has no write in progress. */
     void suspend(HostProcess runtime, Places places) throws IOException;

@@ -73,7 +73,7 @@ public final class Drivers {
 
     public Driver create(Isolation isolation, Path workDirectory) throws IOException {
         return switch (isolation) {
-            case GVISOR -> new GvisorDriver(runsc(), images, agent, workDirectory.resolve("gvisor"));
+            case GVISOR -> new GvisorDriver(runsc(), images, agent, workDirectory);
             case FIRECRACKER -> firecrackerDriver(workDirectory.resolve("firecracker"));
             case QEMU, QEMU_EMULATED ->
                 new QemuDriver(isolation == Isolation.QEMU, images, agent, workDirectory.resolve("qemu"));

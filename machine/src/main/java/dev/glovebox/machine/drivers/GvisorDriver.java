@@ -17,8 +17,6 @@ import dev.glovebox.machine.protocol.Json;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -63,24 +61,16 @@ public final class GvisorDriver implements Driver {
             Pattern.compile("gofer\\.dentry\\(\"([ -~]{1,300}?)\"\\)\\.beforeSave: deleted");
     private static final Path STATE = Stage.ROOT.resolve("state");
     private static final String ID = "guest";
+    private static final String AGENT = "Glovebox version";
 
     private final Path runsc;
     private final Images images;
-    private final Path agentDirectory;
-    private final String agentDigest;
+    private final AgentBuilds agents;
 
-    /** @param workDirectory gets a copy of the agent, and nothing else but mount points: guests can read it */
     public GvisorDriver(Path runsc, Images images, Path agent, Path workDirectory) throws IOException {
         this.runsc = runsc;
         this.images = images;
-        this.agentDigest = Fit.digest(Files.readAllBytes(agent));
-        this.agentDirectory = Files.createDirectories(workDirectory);
-        for (int i = 0; i < GuestSpec.MAX_ATTACHMENTS; i++) {
-            Files.createDirectories(workDirectory.resolve("drives/" + i));
-        }
-        Path draft = Files.copy(agent, workDirectory.resolve("draft"), StandardCopyOption.REPLACE_EXISTING);
-        Files.setPosixFilePermissions(draft, PosixFilePermissions.fromString("rwxr-xr-x"));
-        Files.move(draft, workDirectory.resolve("agent"), StandardCopyOption.ATOMIC_MOVE);
+        this.agents = new AgentBuilds(agent, workDirectory);
     }
 
     @Override
@@ -155,10 +145,14 @@ public final class GvisorDriver implements Driver {
                 .toList();
     }
 
-    /** The agent's file is mapped into the guest's memory, and is not saved with it. */
     @Override
     public Fit fit(GuestSpec spec) throws IOException {
-        return Fit.of(Isolation.GVISOR, runsc, Map.of("Glovebox version", agentDigest));
+        return fit(spec, null);
+    }
+
+    @Override
+    public Fit fit(GuestSpec spec, @Nullable Fit saved) throws IOException {
+        return Fit.of(Isolation.GVISOR, runsc, Map.of(AGENT, agentOf(saved)));
     }
 
     @Override
@@ -226,13 +220,17 @@ public final class GvisorDriver implements Driver {
         return Stage.ROOT.resolve(name);
     }
 
+    private String agentOf(@Nullable Fit fit) {
+        return agents.choose(fit == null ? null : fit.parts().get(AGENT));
+    }
+
     private static Path mountPoint(String name) {
         return Stage.ROOT.resolve(name + "-disk");
     }
 
     private List<Map<String, Object>> mountAll(Launch launch) throws IOException {
         List<Map<String, Object>> mounts = new ArrayList<>(List.of(
-                entry("/.glovebox", "bind", agentDirectory, "ro"),
+                entry("/.glovebox", "bind", agents.directory(agentOf(launch.fit())), "ro"),
                 entry("/dev/shm", "tmpfs", "shm", "mode=1777"),
                 entry("/sys/fs/cgroup", "cgroup", "cgroup")));
         for (int i = 0; i < launch.attached().size(); i++) {

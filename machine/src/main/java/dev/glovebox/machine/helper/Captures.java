@@ -2,18 +2,22 @@ package dev.glovebox.machine.helper;
 
 import dev.glovebox.machine.GuestSpec;
 import dev.glovebox.machine.MachineException;
+import dev.glovebox.machine.drivers.Fit;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /** Saves running guests' memory: to start clones from, or to take a guest off the host until it is wanted. */
 final class Captures {
+    private record Source(GuestSpec spec, @Nullable Fit fit) {}
+
     private final Guests guests;
     private final Disks disks;
     private final MemoryImages images;
-    private final Map<String, GuestSpec> sources = new ConcurrentHashMap<>();
+    private final Map<String, Source> sources = new ConcurrentHashMap<>();
 
     Captures(Guests guests, Disks disks, MemoryImages images) {
         this.guests = guests;
@@ -29,20 +33,21 @@ final class Captures {
         }
         Path image = image(captureId);
         images.write(image, guest, () -> guest.capture(image, () -> disks.copyOut(guest, image)));
-        sources.put(captureId, guest.spec());
+        sources.put(captureId, new Source(guest.spec(), guest.fit()));
     }
 
     void startClone(String captureId, String guestId, String diskId) throws IOException, MachineException {
-        GuestSpec source = sources.get(captureId);
-        if (source == null) {
+        Source captured = sources.get(captureId);
+        if (captured == null) {
             throw new IOException("there is no such capture");
         }
         Path image = image(captureId);
+        GuestSpec source = captured.spec();
         GuestSpec spec = new GuestSpec(
                 guestId, diskId, null, source.imageId(), source.vcpus(), source.memory(), source.attachments());
         guests.start(spec, guest -> {
             guest.prepare(() -> disks.copyIn(image, guest));
-            guest.launch(image);
+            guest.launch(image, captured.fit());
         });
     }
 

@@ -113,12 +113,17 @@ final class Guest {
      *
      * @param image null to boot
      */
-    synchronized void launch(@Nullable Path image) throws IOException {
+    void launch(@Nullable Path image) throws IOException {
+        launch(image, null);
+    }
+
+    /** @param saved what the image's guest depended on, if that may differ from what a new one would */
+    synchronized void launch(@Nullable Path image, @Nullable Fit saved) throws IOException {
         requireNotStopped();
         Driver driver = means().driver();
         GuestSpec spec = spec();
         Cgroup cgroup = record.cgroup();
-        Fit fit = driver.fit(spec);
+        Fit fit = driver.fit(spec, saved);
         Files.createDirectories(places().stateDirectory());
         cgroup.create();
         cgroup.limitCpus(spec.vcpus());
@@ -133,7 +138,7 @@ final class Guest {
             console = file;
             network = Namespaces.unshareNetwork();
             HostProcess process =
-                    driver.launch(new Driver.Launch(spec, disk(), attached(), cgroup, file, places, image));
+                    driver.launch(new Driver.Launch(spec, disk(), attached(), cgroup, file, places, fit, image));
             runtime = process;
             disks.open(driver.mountPoints(spec));
             return process;
@@ -161,7 +166,7 @@ final class Guest {
         if (process == null || !isRunning()) {
             throw new IOException(notRunning().getMessage());
         }
-        Optional<String> change = driver.fit(spec()).changeSince(record.fit());
+        Optional<String> change = driver.fit(spec(), fit()).changeSince(fit());
         if (change.isPresent()) {
             throw new IOException("the host's %s has changed since it started, so its memory could not be restored"
                     .formatted(change.get()));
@@ -196,15 +201,16 @@ final class Guest {
     /** Returns why it booted from its disks instead, if it did. */
     synchronized Optional<String> wake(Path image) throws IOException {
         Driver driver = means().driver();
+        Fit saved = fit();
         Optional<String> problem =
-                driver.fit(spec()).changeSince(record.fit()).map(part -> "the host's " + part + " has changed");
+                driver.fit(spec(), saved).changeSince(saved).map(part -> "the host's " + part + " has changed");
         endRuntime();
         // Once it has run, its disks no longer go with the image.
         save(record.anew(driver.isolation(), means().parent().child(spec().id())));
         GuestRecord.force(directory);
         try {
             if (problem.isEmpty()) {
-                launch(image);
+                launch(image, saved);
             }
         } catch (IOException e) {
             problem = Optional.of((e.getMessage() + " " + endRuntime()).strip());
@@ -343,6 +349,11 @@ final class Guest {
 
     GuestSpec spec() {
         return record.spec();
+    }
+
+    @Nullable
+    Fit fit() {
+        return record.fit();
     }
 
     Isolation isolation() {
