@@ -120,21 +120,26 @@ final class Endings {
         database.drives().detachAll(id, now);
     }
 
+    /** For a transaction that holds the sandbox. Once that commits, the next server would finish the stop. */
+    void markStopping(Sandbox sandbox, String sessionId, StopReason reason) {
+        Instant now = node.clock().instant();
+        database.sessions().markStopping(sessionId, reason, now);
+        database.sandboxes().setStatus(sandbox.id(), sessionId, Status.STOPPING, true, now);
+    }
+
     /** The working disk becomes the snapshot by a change of name, which takes neither time nor room. */
     private Halt halt(
             Sandbox sandbox, Session session, StopReason reason, @Nullable Notice given, @Nullable Duration lifetime)
             throws MachineException {
         boolean keepFiles = sandbox.settings().persistent() || reason == StopReason.SNAPSHOT;
         String id = session.id();
-        Instant asked = node.clock().instant();
         Optional<LiveSession> live = sessions.find(id);
         live.ifPresent(running -> sessions.beginStop(running, given));
         database.atomically(Lock.sandbox(sandbox.id()), () -> {
-            database.sessions().markStopping(id, reason, asked);
+            markStopping(sandbox, id, reason);
             if (lifetime != null) {
                 database.sessions().setSnapshotLifetime(id, lifetime);
             }
-            database.sandboxes().setStatus(sandbox.id(), id, Status.STOPPING, true, asked);
         });
         // It can fail, so it comes before all that cannot be learnt again.
         if (keepFiles) {

@@ -10,11 +10,14 @@ import dev.glovebox.machine.MachineException;
 import dev.glovebox.sandboxes.audit.AuditTrail;
 import dev.glovebox.store.Database;
 import dev.glovebox.store.Ids;
+import dev.glovebox.store.Lock;
+import dev.glovebox.store.Outages;
 import dev.glovebox.store.Previews;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.Sandbox;
 import dev.glovebox.store.SandboxSettings;
 import dev.glovebox.store.Status;
+import dev.glovebox.store.StopReason;
 import dev.glovebox.store.Traffic;
 import java.time.Duration;
 import java.time.Instant;
@@ -240,9 +243,7 @@ final class SandboxChanges {
             try {
                 return update(sandbox, change, policy, snapshotId);
             } finally {
-                if (sessions.find(sandbox.sessionId()).isEmpty()) {
-                    lifecycle.custody().handOverIfPossible(sandbox.id());
-                }
+                handOverUnlessRunning(sandbox);
             }
         }
     }
@@ -268,7 +269,7 @@ final class SandboxChanges {
         }
         if (snapshotId != null) {
             snapshots.rollBack(sandbox, settings.storage(), snapshotId);
-            node.trails().of(sandbox.id()).allowed(AuditTrail.Kind.LIFECYCLE, "rolled back to " + snapshotId);
+            recordRollback(sandbox, snapshotId);
         }
         database.sandboxes().setSettings(sandbox.id(), settings, node.clock().instant());
         Sandbox updated = find(project, sandbox.name());
@@ -281,6 +282,53 @@ final class SandboxChanges {
             snapshots.evict(updated);
         }
         return updated;
+    }
+
+    /**
+     * The caller holds the lock. One transaction chooses the snapshot and begins the stop, so that no failure leaves a
+     * session running whose files the next one would drop.
+     */
+    void rollBack(Sandbox sandbox, String snapshotId) {
+        // A stop that failed part of the way might yet end in a snapshot of its own.
+        finishStop(sandbox);
+        lifecycle.custody().take(sandbox.id());
+        try {
+            database.atomically(Lock.sandbox(sandbox.id()), () -> {
+                snapshots.rollBack(sandbox, sandbox.settings().storage(), snapshotId);
+                if (sandbox.status() == Status.RUNNING) {
+                    lifecycle.endings().markStopping(sandbox, sandbox.sessionId(), StopReason.REQUESTED);
+                }
+            });
+            recordRollback(sandbox, snapshotId);
+            finishStop(sandbox);
+        } catch (RuntimeException e) {
+            Outages.repairAfter(e, () -> {
+                // Waits for a commit whose answer was lost.
+                database.atomically(Lock.sandbox(sandbox.id()), () -> {});
+                finishStop(sandbox);
+            });
+            throw e;
+        } finally {
+            handOverUnlessRunning(sandbox);
+        }
+    }
+
+    private void finishStop(Sandbox sandbox) {
+        lifecycle.whileUnfinished(sandbox.sessionId(), (_, session) -> {
+            if (session.status() == Status.STOPPING) {
+                lifecycle.stop(session.id(), StopReason.REQUESTED, null);
+            }
+        });
+    }
+
+    private void handOverUnlessRunning(Sandbox sandbox) {
+        if (sessions.find(sandbox.sessionId()).isEmpty()) {
+            lifecycle.custody().handOverIfPossible(sandbox.id());
+        }
+    }
+
+    private void recordRollback(Sandbox sandbox, String snapshotId) {
+        node.trails().of(sandbox.id()).allowed(AuditTrail.Kind.LIFECYCLE, "rolled back to " + snapshotId);
     }
 
     private void requireFree(Project project, String name) {

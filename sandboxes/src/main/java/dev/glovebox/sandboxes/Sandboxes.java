@@ -347,6 +347,29 @@ public final class Sandboxes {
         return withSession(parts.changes.update(project, name, change, policy, snapshotId));
     }
 
+    /**
+     * Stops it, and makes the snapshot the one that it resumes from. Both happen, or neither.
+     *
+     * @param restart whether one that was running resumes at once
+     */
+    public View rollBack(Project project, String name, String snapshotId, boolean restart) {
+        try (var _ = lifecycle.lockHere(project, name)) {
+            Sandbox sandbox = get(project, name).sandbox();
+            parts.changes.rollBack(sandbox, snapshotId);
+            if (!restart || sandbox.status() != Status.RUNNING) {
+                return get(project, name);
+            }
+            try {
+                return resume(project, name, () -> {}).view();
+            } catch (ApiException e) {
+                throw new ApiException(
+                        e.code(),
+                        "sandbox '%s' was rolled back, but is stopped: %s".formatted(name, e.getMessage()),
+                        e);
+            }
+        }
+    }
+
     public View extendTimeout(View view, Duration extension) {
         Project project = view.sandbox().project();
         Checks.timeout("duration", extension, node.limits());
