@@ -6,6 +6,7 @@ import dev.glovebox.machine.MachineException;
 import dev.glovebox.store.HoldingsTable;
 import dev.glovebox.store.Notice;
 import dev.glovebox.store.Project;
+import dev.glovebox.store.Snapshot;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -36,6 +37,8 @@ public final class DiskShares {
     /** A project that holds less is never over its share, and a smaller gain of free space is no reason to count. */
     private static final long SMALL_BYTES = 64L << 20;
 
+    private static final long STARTING_BYTES = SMALL_BYTES / 2;
+
     /** @param evictable what a node's copies of saved disks take, which give way to anybody */
     private record Holding(long bytes, long evictable, long freeThen, Instant at, Instant restUntil) {
         /** The free space below which it would leave less than that part, if all that is taken since is its own. */
@@ -53,6 +56,9 @@ public final class DiskShares {
 
     private final Map<String, Project> jobs = new ConcurrentHashMap<>();
     private final Map<Project, Holding> holdings = new ConcurrentHashMap<>();
+    /** When each guest's project was last over its share. A guest that is ended for it may take the excess with it. */
+    private final Map<String, Instant> lastOver = new ConcurrentHashMap<>();
+
     private volatile Set<String> rationed = Set.of();
     private volatile @Nullable DiskSpace lastSpace;
     private volatile long helperFloor;
@@ -88,7 +94,7 @@ public final class DiskShares {
 
     /** Why that guest lacks room, or lacked it when it was ended. */
     Notice shortage(String guestId) {
-        return rationed.contains(guestId) && hostProblem().isEmpty()
+        return lastOver.containsKey(guestId) && hostProblem().isEmpty()
                 ? node.limits().diskShareReached()
                 : node.limits().hostDiskReached();
     }
@@ -109,7 +115,7 @@ public final class DiskShares {
         try {
             DiskSpace now = node.machine().measureSpace(false);
             Map<Project, List<String>> guests = guests();
-            if (now.free() < floor(part, project, guests, now)) {
+            if (now.free() - STARTING_BYTES < floor(part, project, guests, now)) {
                 throw new ApiException(
                         ErrorCode.HOST_FULL,
                         "%s; it holds %s here. Delete snapshots, drives or sandboxes to make room"
@@ -144,9 +150,10 @@ public final class DiskShares {
                 node.machine().setDiskFloor(nextFloor);
                 helperFloor = nextFloor;
             }
-            holdings.values()
-                    .removeIf(holding ->
-                            holding.at().plus(MAX_AGE).isBefore(node.clock().instant()));
+            Instant now = node.clock().instant();
+            over.forEach(id -> lastOver.put(id, now));
+            lastOver.values().removeIf(at -> at.plus(MAX_AGE).isBefore(now));
+            holdings.values().removeIf(holding -> holding.at().plus(MAX_AGE).isBefore(now));
         } catch (MachineException e) {
             throw ApiException.of("measure the host's disk", e);
         }
@@ -206,7 +213,12 @@ public final class DiskShares {
         if (known != null && start.isBefore(known.restUntil())) {
             return known;
         }
-        List<String> ids = new ArrayList<>(guests.getOrDefault(project, List.of()));
+        List<String> running = guests.getOrDefault(project, List.of());
+        List<String> sandboxes = table.sandboxes(project);
+        // A guest that is stopping leaves a disk under its sandbox's id, which is then renamed to its snapshot's.
+        List<String> ids = new ArrayList<>(running);
+        ids.addAll(sandboxes);
+        running.stream().map(Snapshot::idFor).forEach(ids::add);
         long evictable = 0;
         if (node.fleet().isAlone()) {
             ids.addAll(table.storedDisks(project));
@@ -216,9 +228,7 @@ public final class DiskShares {
             evictable = Math.max(0, space.pool() - node.machine().countStorage(all));
         }
         long bytes = node.machine().countStorage(ids)
-                + table.sandboxes(project).stream()
-                        .mapToLong(node.output()::bytes)
-                        .sum();
+                + sandboxes.stream().mapToLong(node.output()::bytes).sum();
         Instant end = node.clock().instant();
         Holding measured = new Holding(
                 bytes,
