@@ -110,7 +110,7 @@ class DiskPressureTest {
         String steadily = neighbour.detach(STEADY, Map.of());
 
         Box writer = hog.create();
-        Box.Run run = writer.sh("for i in $(seq 400); do head -c 10M /dev/zero > $i; done");
+        Box.Run run = writer.sh("for i in $(seq 400); do dd if=/dev/zero of=$i bs=10M count=1 status=none; done");
         assertThat(List.of(run.exitCode(), run.limit())).containsExactly(137, "host_disk");
         assertThat(run.err()).contains("its share of the host's disk");
         assertThat(hog.post("/v3/sandboxes", "").refused(429, "host_full")).contains("--project-disk-share");
@@ -142,7 +142,7 @@ class DiskPressureTest {
             box.stop();
             box = box.resume();
         }
-        box.sh("head -c 200M /dev/zero > more").succeeded();
+        box.sh("dd if=/dev/zero of=more bs=10M count=20").succeeded();
         box.stop();
         assertThat(small.get(box.sandboxPath() + "?resume=true").refused(402, "plan_limit"))
                 .contains("storage");
@@ -157,7 +157,10 @@ class DiskPressureTest {
             new Shell()
                     .run("fallocate", "-l", server.data().toFile().getUsableSpace() - (450L << 20), ballast)
                     .succeeded();
-            new Shell().in(elsewhere).bash("head -c 700M /dev/zero > large").succeeded();
+            new Shell()
+                    .in(elsewhere)
+                    .bash("dd if=/dev/zero of=large bs=10M count=70")
+                    .succeeded();
             assertThat(api().create().sh("echo fine").succeeded()).isEqualTo("fine\n");
         } finally {
             Files.delete(ballast);

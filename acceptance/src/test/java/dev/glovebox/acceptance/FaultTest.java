@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -21,6 +22,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
+import org.awaitility.Awaitility;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -74,6 +76,10 @@ class FaultTest {
                     .mapToObj(number -> new Worker(server.api(), "w" + number, new Random(random.nextLong())))
                     .toList();
             for (Fault fault : faults) {
+                // So that each fault has something to lose, however slow the host is.
+                for (Worker worker : workers) {
+                    worker.writeTwice();
+                }
                 AtomicBoolean over = new AtomicBoolean();
                 List<? extends Future<?>> work = workers.stream()
                         .map(worker -> threads.submit(() -> worker.workUntilCutOff(fault != Fault.KILL, over)))
@@ -110,9 +116,9 @@ class FaultTest {
             workers.forEach(worker -> worker.done.forEach((kind, count) -> done.merge(kind, count, Integer::sum)));
             System.out.println(kills + " kills and " + spells + " full disks; acknowledged: " + done);
             // A server that refused everything would lose nothing either.
-            assertThat(done.values().stream().mapToInt(count -> count).sum()).isGreaterThanOrEqualTo(2 * faults.size());
-            assertThat(done.getOrDefault("write", 0) + done.getOrDefault("upload", 0))
-                    .isGreaterThanOrEqualTo(faults.size() / 2);
+            int certain = 2 * WORKERS * faults.size();
+            assertThat(done.values().stream().mapToInt(count -> count).sum())
+                    .isGreaterThanOrEqualTo(certain + faults.size());
         }
     }
 
@@ -151,6 +157,16 @@ class FaultTest {
             this.api = api;
             this.prefix = prefix;
             this.random = random;
+        }
+
+        void writeTwice() throws IOException {
+            if (sandboxes.isEmpty()) {
+                done.merge(createEmpty(), 1, Integer::sum);
+                ifCutShort = () -> {};
+            }
+            for (boolean upload : List.of(false, true)) {
+                done.merge(write(any(sandboxes), upload), 1, Integer::sum);
+            }
         }
 
         /** @param refusals whether a full disk may be given as the reason for one */
@@ -196,22 +212,12 @@ class FaultTest {
 
         private String step() throws IOException {
             if (sandboxes.isEmpty()) {
-                return create("/v3/sandboxes", Map.of(), new Contents(new TreeSet<>(), new TreeSet<>()), "create");
+                return createEmpty();
             }
             String name = any(sandboxes);
             int choice = random.nextInt(12);
             if (choice < 4) {
-                String number = Integer.toString(++counter);
-                Box box = check(name, sandboxes.get(name));
-                sandboxes.get(name).may().add(number);
-                if (choice < 2) {
-                    box.sh("echo " + number + " >> log").succeeded();
-                } else {
-                    box.upload(Box.archive("vercel/uploads/" + number, 0644, new byte[UPLOAD_BYTES]))
-                            .ok();
-                }
-                sandboxes.get(name).must().add(number);
-                return choice < 2 ? "write" : "upload";
+                return write(name, choice < 2);
             } else if (choice < 6) {
                 resume(name).stop();
                 return "stop";
@@ -239,6 +245,24 @@ class FaultTest {
                     Map.of(),
                     sandboxes.get(name).copy(),
                     "fork");
+        }
+
+        private String write(String name, boolean upload) throws IOException {
+            String number = Integer.toString(++counter);
+            Box box = check(name, sandboxes.get(name));
+            sandboxes.get(name).may().add(number);
+            if (upload) {
+                box.upload(Box.archive("vercel/uploads/" + number, 0644, new byte[UPLOAD_BYTES]))
+                        .ok();
+            } else {
+                box.sh("echo " + number + " >> log").succeeded();
+            }
+            sandboxes.get(name).must().add(number);
+            return upload ? "upload" : "write";
+        }
+
+        private String createEmpty() {
+            return create("/v3/sandboxes", Map.of(), new Contents(new TreeSet<>(), new TreeSet<>()), "create");
         }
 
         private String create(String path, Map<String, ?> fields, Contents contents, String kind) {
@@ -285,9 +309,18 @@ class FaultTest {
             return box;
         }
 
+        /** Asks again after a 503, as the SDKs do: a start that a full disk cut short is cleared away in the background. */
         private Box resume(String name) {
             return new Box(
-                    api, api.get("/v2/sandboxes/" + name + "?resume=true").ok());
+                    api,
+                    Awaitility.await()
+                            .pollInSameThread()
+                            .pollDelay(Duration.ZERO)
+                            .atMost(Duration.ofMinutes(1))
+                            .until(
+                                    () -> api.get("/v2/sandboxes/" + name + "?resume=true"),
+                                    reply -> reply.status() != 503)
+                            .ok());
         }
 
         private String any(Map<String, ?> among) {
