@@ -38,7 +38,7 @@ final class BackupCommand implements Callable<Integer> {
     @Option(
             names = "--without-images",
             description =
-                    "Leave out the builds of images that its disks lie over. Restoring then needs this cache directory.")
+                    "Leave out the builds of images that its disks lie over. Restoring then needs a cache directory that has them.")
     private boolean withoutImages;
 
     @Parameters(paramLabel = "FILE", description = "The archive to write.")
@@ -48,7 +48,7 @@ final class BackupCommand implements Callable<Integer> {
     public Integer call() throws IOException {
         if (store.namesExternal() || Stores.hasMoved(data.path.resolve("server"))) {
             throw new IOException(
-                    "backup covers only a server with neither --database nor --blob-store. Instead stop the server, then save the database with pg_dump, the bucket with your store's tools, the master key, and the data and cache directories with a tool that keeps holes");
+                    "backup covers only a server with neither --database nor --blob-store. Instead stop the server, then save the database with pg_dump, the bucket with your store's tools, the master key, and the data directory with a tool that keeps holes");
         }
         if (Files.isDirectory(file)
                 || file.toAbsolutePath()
