@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * The memory that the server spends on its tenants, in the heap and in buffers beside it, shared among projects.
@@ -49,6 +50,7 @@ public final class MemoryBudget {
         final Map<Use, Long> byUse = new EnumMap<>(Use.class);
         final Deque<Waiter> waiting = new ArrayDeque<>();
         long held;
+        final AtomicLong waitersServed = new AtomicLong();
     }
 
     private final long size;
@@ -99,6 +101,7 @@ public final class MemoryBudget {
                             .reservation()
                             .tryAdd(account.waiting.getFirst().bytes())) {
                 account.waiting.removeFirst().granted().countDown();
+                account.waitersServed.incrementAndGet();
             }
             return account.waiting.isEmpty();
         });
@@ -142,7 +145,7 @@ public final class MemoryBudget {
         /**
          * For memory that has not been allocated yet. A project's waiters are served in order.
          *
-         * @throws ApiException if there was no room in time
+         * @throws ApiException if none of them was served for a whole timeout
          */
         public void await(long bytes, Duration timeout) {
             Waiter waiter = new Waiter(this, bytes, new CountDownLatch(1));
@@ -157,8 +160,11 @@ public final class MemoryBudget {
                 withWaiters.add(account);
             }
             try {
-                if (waiter.granted().await(timeout.toNanos(), TimeUnit.NANOSECONDS)) {
-                    return;
+                for (long served = -1; served != account.waitersServed.get(); ) {
+                    served = account.waitersServed.get();
+                    if (waiter.granted().await(timeout.toNanos(), TimeUnit.NANOSECONDS)) {
+                        return;
+                    }
                 }
             } catch (InterruptedException e) {
                 Thread.currentThread().interrupt();

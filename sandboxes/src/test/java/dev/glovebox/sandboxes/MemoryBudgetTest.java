@@ -10,6 +10,8 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -45,6 +47,21 @@ class MemoryBudgetTest {
         other.close();
         waiter.join();
         assertThat(budget.used()).isEqualTo(SIZE / 4);
+    }
+
+    @Test
+    void aWaiterOutlastsItsTimeoutWhileThoseAheadOfItAreServed() {
+        List<CompletableFuture<Void>> queue = IntStream.range(0, 40)
+                .mapToObj(_ -> CompletableFuture.runAsync(
+                        () -> {
+                            try (Reservation body = budget.open(project(0), Use.BODIES)) {
+                                body.await(SIZE / 4, Duration.ofSeconds(1));
+                                LockSupport.parkNanos(Duration.ofMillis(40).toNanos());
+                            }
+                        },
+                        Thread::startVirtualThread))
+                .toList();
+        assertThat(queue).allSatisfy(turn -> assertThat(turn).succeedsWithin(Duration.ofMinutes(1)));
     }
 
     @Test
