@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 
 /** The host's side of the protocol in guest/wire.h, for one guest. Everything that it reads may be hostile. */
@@ -82,7 +83,11 @@ public final class Agent {
     private final CallQueue programQueue = new CallQueue();
     private final CallQueue fileQueue = new CallQueue();
     private final Sleep sleep = new Sleep();
+    private final AtomicLong syncsBegun = new AtomicLong();
     private volatile boolean closed;
+
+    // Guarded by syncsBegun.
+    private long lastGoodSync;
 
     /** For a guest that is never paused. */
     public Agent(Machine machine, String guestId, Secret key) {
@@ -244,8 +249,23 @@ public final class Agent {
         fileLinks.remove(files);
     }
 
-    /** For a caller that has passed the gate. Whichever kernel has the disks mounted writes them out. */
+    /**
+     * For a caller that has passed the gate. Whichever kernel has the disks mounted writes them out.
+     *
+     * <p>Those who come during one sync share the next, so a slow disk holds only one of the helper's threads.
+     */
     void syncDisks() throws IOException {
+        long begunBefore = syncsBegun.get();
+        synchronized (syncsBegun) {
+            if (lastGoodSync <= begunBefore) {
+                long number = syncsBegun.incrementAndGet();
+                syncDisksNow();
+                lastGoodSync = number;
+            }
+        }
+    }
+
+    private void syncDisksNow() throws IOException {
         try {
             if (!machine.syncDisks(guestId)) {
                 ask(Frame.of(Frame.SYNC));
