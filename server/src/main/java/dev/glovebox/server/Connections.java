@@ -2,6 +2,8 @@ package dev.glovebox.server;
 
 import dev.glovebox.sandboxes.MemoryBudget;
 import dev.glovebox.store.Project;
+import java.net.Socket;
+import java.net.SocketException;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
 import java.util.ArrayList;
@@ -46,6 +48,12 @@ final class Connections {
 
     /** Its buffers, and a head of the largest size that is all tiny headers. */
     private static final int MIDWAY_BYTES = 256 * 1024;
+
+    /**
+     * The kernel would give each local connection megabytes from the start, so a thousand that are not read would use up
+     * the host's memory for TCP. A remote one's buffer grows only with what its client takes, and needs to.
+     */
+    private static final int LOCAL_SEND_BUFFER_BYTES = 128 * 1024;
 
     private static final Project NOBODY = new Project("", "connections");
 
@@ -101,6 +109,18 @@ final class Connections {
                 Tracked connection = new Tracked(channel, selector, key, this, tls == null ? PLAIN_BYTES : TLS_BYTES);
                 connection.setIdleTimeout(getIdleTimeout());
                 return connection;
+            }
+
+            @Override
+            protected void configure(Socket socket) {
+                super.configure(socket);
+                try {
+                    if (socket.getInetAddress().isLoopbackAddress()) {
+                        socket.setSendBufferSize(LOCAL_SEND_BUFFER_BYTES);
+                    }
+                } catch (SocketException _) {
+                    // It has been closed already.
+                }
             }
         };
         connector.addBean(new NetworkConnectionLimit(MAX_CONNECTIONS, connector));
