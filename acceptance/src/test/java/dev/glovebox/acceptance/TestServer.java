@@ -35,6 +35,7 @@ final class TestServer
     private final List<String> options;
     private String launcher = Shell.GLOVEBOX;
     private final Map<String, String> variables = new HashMap<>();
+    private List<String> heap = List.of("--heap", "256M");
     private String filesystemSize;
     private Path home;
     private Process helper;
@@ -50,6 +51,11 @@ final class TestServer
     /** Gives the data directory a small filesystem of its own. */
     TestServer onFilesystemOf(String size) {
         filesystemSize = size;
+        return this;
+    }
+
+    TestServer withDefaultHeap() {
+        heap = List.of();
         return this;
     }
 
@@ -80,10 +86,9 @@ final class TestServer
                 "serve",
                 "--data-dir",
                 data(),
-                "--heap",
-                "256M",
                 "--listen",
                 "127.0.0.1:" + (url == null ? 0 : URI.create(url).getPort())));
+        command.addAll(heap);
         command.addAll(options);
         command.addAll(List.of(more));
         helper = withVariables()
