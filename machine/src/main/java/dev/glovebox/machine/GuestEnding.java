@@ -12,6 +12,8 @@ public record GuestEnding(@Nullable Cause cause, String console) {
     public enum Cause {
         MEMORY,
         PROCESSES,
+        HOST_MEMORY,
+        HOST_PROCESSES,
         HOST_DISK,
         DISK_ERROR
     }

@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
@@ -127,6 +128,11 @@ public final class Machine {
      */
     public void doze(String guestId, boolean always) throws MachineException {
         call(new Request.Doze(guestId, always));
+    }
+
+    /** Guests of one project share a part of a host that is short of memory, process ids or CPU. The helper does not keep it. */
+    public void setProject(String guestId, UUID project) throws MachineException {
+        call(new Request.SetProject(guestId, project));
     }
 
     /** Connects to a port at the agent's address, from inside the guest's network namespace. */

@@ -195,6 +195,8 @@ final class Endings {
         Notice limit = switch (ending.cause()) {
             case MEMORY -> node.limits().memoryReached(session);
             case PROCESSES -> node.limits().processesReached();
+            case HOST_MEMORY -> new Notice(Notice.Limit.MEMORY, "the host ran out of memory");
+            case HOST_PROCESSES -> new Notice(Notice.Limit.PROCESSES, "the host ran out of process ids");
             case HOST_DISK -> shares.shortage(session.id());
             case DISK_ERROR -> DISK_ERROR;
         };

@@ -63,6 +63,7 @@ final class Sessions {
 
     /** Applies what can change in a running session. */
     void reconfigure(Sandbox sandbox, LiveSession live) {
+        node.assign(live.session().id(), sandbox.project());
         networks.update(sandbox);
         previews.set(sandbox.project(), live, sandbox.settings().previews());
         if (!node.fleet().isAlone()) {

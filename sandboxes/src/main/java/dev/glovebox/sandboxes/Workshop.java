@@ -145,6 +145,7 @@ final class Workshop {
                         vcpus,
                         DataSize.megabytes(GuestLimits.MEGABYTES_PER_VCPU),
                         List.of(disk)));
+        node.assign(id, job.project());
         agent.configure(Agent.User.ROOT, node.limits().guest().processes(), node.clock(), Lifecycle.BOOT_DEADLINE);
         agent.mount(0, DISK, disk.frozen(), disk.imageId() != null);
         Map<String, String> variables = new HashMap<>(job.variables());

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.glovebox.machine.DataSize;
 import dev.glovebox.machine.linux.Host;
+import dev.glovebox.machine.linux.OomScore;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -22,14 +23,19 @@ public record Cgroup(boolean unified, Map<String, String> directories) {
     static final List<String> CONTROLLERS = List.of("cpu", "cpuacct", "freezer", "memory", "pids");
 
     private static final int CPU_PERIOD_MICROS = 100_000;
-    /** The last line makes a guest the first choice of the host's out-of-memory killer. */
+    /** The higher score is for a container whose own is above the usual one, and cannot be lowered. */
     private static final String JOIN_THEN_EXECUTE =
-            "while [ \"$1\" != -- ]; do echo 0 > \"$1\"; shift; done; shift; echo 900 > /proc/self/oom_score_adj; exec \"$@\"";
+            "while [ \"$1\" != -- ]; do echo 0 > \"$1\"; shift; done; shift; score=/proc/self/oom_score_adj; echo %d 2>&- > $score || echo %d > $score; exec \"$@\""
+                    .formatted(OomScore.GUEST.adjustment(), OomScore.FIRST_GUEST.adjustment());
 
     public Cgroup child(String name) {
         Map<String, String> children = new TreeMap<>(directories);
         children.replaceAll((_, directory) -> directory + "/" + name);
         return new Cgroup(unified, children);
+    }
+
+    public Cgroup parent() {
+        return child("..");
     }
 
     public void create() throws IOException {
@@ -45,6 +51,15 @@ public record Cgroup(boolean unified, Map<String, String> directories) {
         } else {
             write("cpu", "cpu.cfs_period_us", CPU_PERIOD_MICROS);
             write("cpu", "cpu.cfs_quota_us", Math.min(quota, inheritedQuota()));
+        }
+    }
+
+    /** Gives it that many times less than the usual weight. */
+    public void divideCpuWeight(int divisor) throws IOException {
+        if (unified) {
+            write("cpu", "cpu.weight", Math.max(1, 100 / divisor));
+        } else {
+            write("cpu", "cpu.shares", Math.max(2, 1024 / divisor));
         }
     }
 
@@ -77,6 +92,14 @@ public record Cgroup(boolean unified, Map<String, String> directories) {
             write("memory", "memory.swappiness", 0);
         } else if (Host.number(Path.of("/proc/meminfo"), "SwapTotal:") > 0) {
             throw new IOException("cannot limit memory: this host has swap, and its kernel does not account for it");
+        }
+    }
+
+    /** Whether the kernel kills all that is beneath it when it kills one process for memory. v1 and the root never do. */
+    public void setKilledTogether(boolean together) throws IOException {
+        Path setting = file("memory", "memory.oom.group");
+        if (Files.exists(setting) && (Host.number(setting, "") == 1) != together) {
+            write("memory", "memory.oom.group", together ? 1 : 0);
         }
     }
 
@@ -133,6 +156,27 @@ public record Cgroup(boolean unified, Map<String, String> directories) {
         Path statistics = file("memory", "memory.stat");
         return Host.number(statistics, unified ? "file_dirty " : "total_dirty ")
                 + Host.number(statistics, unified ? "file_writeback " : "total_writeback ");
+    }
+
+    public long memoryLimit() throws IOException {
+        return Host.number(file("memory", unified ? "memory.max" : "memory.limit_in_bytes"), "");
+    }
+
+    public long tasks() throws IOException {
+        return Host.number(file("pids", "pids.current"), "");
+    }
+
+    /** From 0 to 1. */
+    public double usedPartOfTasks() throws IOException {
+        long limit = Host.number(file("pids", "pids.max"), "");
+        return limit == 0 ? 0 : (double) tasks() / limit;
+    }
+
+    /** Whether it was its own limit for which it {@link #ranOutOfMemory}, and not that of the host or of a group above. */
+    public boolean reachedMemoryLimit() throws IOException {
+        return unified
+                ? Host.number(file("memory", "memory.events"), "oom ") > 0
+                : Host.number(file("memory", "memory.max_usage_in_bytes"), "") > memoryLimit() / 100 * 99;
     }
 
     public boolean ranOutOfMemory() throws IOException {

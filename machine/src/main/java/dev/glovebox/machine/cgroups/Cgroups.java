@@ -59,10 +59,15 @@ public final class Cgroups {
 
     /** Makes the group that holds all guests of one data directory. */
     public static Cgroup createParent(@Nullable String named, String name) throws IOException {
-        Cgroup base = base(named);
+        return createParent(base(named), name);
+    }
+
+    static Cgroup createParent(Cgroup base, String name) throws IOException {
         Cgroup parent = base.child(name);
         if (base.unified()) {
             vacate(base);
+            // Kubernetes sets it on each container, where one guest's end would take the server and every other.
+            base.setKilledTogether(false);
             base.write("cpu", "cgroup.subtree_control", DELEGATED);
         }
         parent.create();

@@ -32,6 +32,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -48,6 +49,13 @@ final class Guest {
     /** What all the guests of one helper are run with. */
     record Means(Driver driver, int guestProcesses, MemoryImages images, Cgroup parent) {}
 
+    interface Figure {
+        long of(Cgroup cgroup) throws IOException;
+    }
+
+    /** The project of the pool's spares, and of guests of which the server has not told yet. */
+    private static final UUID NO_PROJECT = new UUID(0, 0);
+
     private final Path directory;
     private final @Nullable Means means;
     private volatile GuestRecord record;
@@ -62,6 +70,7 @@ final class Guest {
     private final Freezer freezer = new Freezer();
     private final GuestDisks disks = new GuestDisks();
     private volatile GuestEnding.@Nullable Cause killedFor;
+    private volatile UUID project = NO_PROJECT;
 
     /** @param means null if it is only to be stopped */
     Guest(Path directory, GuestRecord record, @Nullable Means means) {
@@ -129,6 +138,8 @@ final class Guest {
         cgroup.limitCpus(spec.vcpus());
         cgroup.limitMemory(
                 new DataSize(spec.memory().bytes() + driver.memoryOverhead().bytes()));
+        // Most of its memory is shared among its processes, and stays until the last has ended.
+        cgroup.setKilledTogether(true);
         cgroup.limitTasks(driver.hostTasks(spec.vcpus(), means().guestProcesses()));
         Driver.Places places = places();
         HostProcess started = Stage.run(() -> {
@@ -264,6 +275,27 @@ final class Guest {
         return record.cgroup();
     }
 
+    /** Needs no lock, and is 0 while it has no cgroup. */
+    long measure(Figure figure) {
+        try {
+            return figure.of(record.cgroup());
+        } catch (IOException _) {
+            return 0;
+        }
+    }
+
+    UUID project() {
+        return project;
+    }
+
+    void setProject(UUID owner) {
+        project = requireNonNull(owner);
+    }
+
+    boolean wasKilled() {
+        return killedFor != null;
+    }
+
     boolean isPaused() {
         return record.phase() == GuestRecord.Phase.PAUSED;
     }
@@ -390,7 +422,7 @@ final class Guest {
             return GuestEnding.Cause.DISK_ERROR;
         }
         if (cgroup.ranOutOfMemory()) {
-            return GuestEnding.Cause.MEMORY;
+            return cgroup.reachedMemoryLimit() ? GuestEnding.Cause.MEMORY : GuestEnding.Cause.HOST_MEMORY;
         }
         return cgroup.ranOutOfTasks() ? GuestEnding.Cause.PROCESSES : null;
     }

@@ -32,12 +32,16 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** All guests of one data directory, with their disks and the room that they take. */
 final class Guests implements AutoCloseable {
 
     private static final String PARENT_RECORD = "cgroup.json";
+
+    /** Well below the part at which {@link PressureWatchdog} ends a guest. */
+    private static final double MAX_USED_TASKS_TO_ADMIT = 0.75;
 
     interface Starting {
         void start(Guest guest) throws IOException;
@@ -205,6 +209,11 @@ final class Guests implements AutoCloseable {
     }
 
     void admit(Guest guest) throws IOException, MachineException {
+        if (parent.usedPartOfTasks() > MAX_USED_TASKS_TO_ADMIT) {
+            throw new MachineException(
+                    MachineException.Kind.HOST_FULL,
+                    "the host is full: it is short of process ids (kernel.pid_max, kernel.threads-max)");
+        }
         admission.admit(guest.spec().id(), guest.spec().memory(), limits.disk(), measure());
     }
 
@@ -298,6 +307,13 @@ final class Guests implements AutoCloseable {
         }
         captures.deleteAll();
         pool.sweep(id -> id.startsWith(GuestSpec.WORKING) || id.startsWith(GuestSpec.TEMPORARY));
+    }
+
+    /** Those that are not paused. */
+    Map<UUID, List<Guest>> byProject() {
+        return guests.values().stream()
+                .filter(guest -> !guest.isPaused())
+                .collect(Collectors.groupingBy(Guest::project));
     }
 
     List<Guest> all() {

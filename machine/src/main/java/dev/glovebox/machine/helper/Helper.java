@@ -5,8 +5,10 @@ import dev.glovebox.machine.drivers.Driver;
 import dev.glovebox.machine.images.Images;
 import dev.glovebox.machine.linux.HostProcess;
 import dev.glovebox.machine.linux.MessageSocket;
+import dev.glovebox.machine.linux.OomScore;
 import dev.glovebox.machine.linux.Reaper;
 import java.io.IOException;
+import java.time.Duration;
 import java.time.InstantSource;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
@@ -27,7 +29,7 @@ public final class Helper implements AutoCloseable {
     private final Driver driver;
     private final Guests guests;
     private final ScheduledExecutorService watchdog = Executors.newScheduledThreadPool(
-            2, Thread.ofPlatform().name("watchdog-", 0).daemon().factory());
+            3, Thread.ofPlatform().name("watchdog-", 0).daemon().factory());
     private final CompletableFuture<Void> shutdown = new CompletableFuture<>();
 
     /** @param cgroup the one to put guests beneath; null for this process's own */
@@ -40,15 +42,20 @@ public final class Helper implements AutoCloseable {
             @Nullable String cgroup)
             throws IOException {
         Reaper.adoptOrphans();
+        OomScore.protectThisProcess();
         this.data = tenancy.data();
 
         this.images = images;
         this.driver = driver;
         this.guests = new Guests(data.machine(), driver, limits, capacity, cgroup, InstantSource.system());
-        var _ = watchdog.scheduleWithFixedDelay(
-                new Watchdog(guests), 0, Watchdog.PERIOD.toMillis(), TimeUnit.MILLISECONDS);
-        var _ = watchdog.scheduleWithFixedDelay(
-                guests.diskWatchdog(), 0, DiskWatchdog.PERIOD.toMillis(), TimeUnit.MILLISECONDS);
+        repeat(new Watchdog(guests), Watchdog.PERIOD);
+        repeat(guests.diskWatchdog(), DiskWatchdog.PERIOD);
+        repeat(new PressureWatchdog(guests), PressureWatchdog.PERIOD);
+        repeat(new CpuShares(guests), CpuShares.PERIOD);
+    }
+
+    private void repeat(Runnable round, Duration period) {
+        var _ = watchdog.scheduleWithFixedDelay(round, 0, period.toMillis(), TimeUnit.MILLISECONDS);
     }
 
     /**

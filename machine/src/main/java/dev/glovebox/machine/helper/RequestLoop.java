@@ -19,6 +19,7 @@ import dev.glovebox.machine.protocol.Request;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
 import java.util.List;
+import java.util.UUID;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
@@ -124,6 +125,10 @@ final class RequestLoop {
                 }
                 case Request.SetDiskFloor(long freeBytes) -> {
                     guests.diskWatchdog().setFloor(freeBytes);
+                    yield Reply.DONE;
+                }
+                case Request.SetProject(String guestId, UUID project) -> {
+                    guests.find(guestId).ifPresent(guest -> guest.setProject(project));
                     yield Reply.DONE;
                 }
                 case Request.Capture(String guestId, String captureId) -> {

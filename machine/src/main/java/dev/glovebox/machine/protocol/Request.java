@@ -8,6 +8,7 @@ import dev.glovebox.machine.GuestSpec;
 import dev.glovebox.machine.ImageName;
 import dev.glovebox.machine.LinkSocket;
 import java.util.List;
+import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /** Everything that the server can ask of root. It passes ids, never paths or command lines. */
@@ -26,6 +27,7 @@ import org.jspecify.annotations.Nullable;
     @JsonSubTypes.Type(Request.CountStorage.class),
     @JsonSubTypes.Type(Request.Ration.class),
     @JsonSubTypes.Type(Request.SetDiskFloor.class),
+    @JsonSubTypes.Type(Request.SetProject.class),
     @JsonSubTypes.Type(Request.Capture.class),
     @JsonSubTypes.Type(Request.StartClone.class),
     @JsonSubTypes.Type(Request.DeleteCapture.class),
@@ -76,6 +78,8 @@ public sealed interface Request {
     record Ration(String guestId, boolean overShare) implements Request {}
 
     record SetDiskFloor(long freeBytes) implements Request {}
+
+    record SetProject(String guestId, UUID project) implements Request {}
 
     record Capture(String guestId, String captureId) implements Request {}
 

@@ -4,12 +4,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.constraints.Chars;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class CgroupsTest {
     @Test
@@ -61,6 +64,24 @@ class CgroupsTest {
         for (String wrong : List.of("guests", "/guests/../..")) {
             assertThatThrownBy(() -> Cgroups.movedTo(wrong, own)).hasMessageContaining("--cgroup must be");
         }
+    }
+
+    @Test
+    void aContainerThatKubernetesWouldKillWholeLosesOneGuestAtATime(@TempDir Path container) throws IOException {
+        // Plain files stand in for cgroups v2, which the test's host may not have.
+        Path guests = Files.createDirectory(container.resolve("guests"));
+        Files.writeString(container.resolve("memory.oom.group"), "1\n");
+        Files.createFile(container.resolve("cgroup.subtree_control"));
+        Files.createFile(guests.resolve("cgroup.subtree_control"));
+
+        Cgroup parent = Cgroups.createParent(
+                Cgroups.locate(List.of("0::/"), List.of("1 0 0:1 / " + container + " rw - cgroup2 cgroup2 rw")),
+                "guests");
+        assertThat(container.resolve("memory.oom.group")).hasContent("0");
+
+        Files.writeString(guests.resolve("memory.events"), "max 0\noom 0\noom_kill 1\noom_group_kill 1\n");
+        assertThat(parent.ranOutOfMemory()).isTrue();
+        assertThat(parent.reachedMemoryLimit()).isFalse();
     }
 
     @Property(seed = "1")
