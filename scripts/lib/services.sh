@@ -1,5 +1,5 @@
 #!/bin/bash
-# Gets the programs of PostgreSQL and SeaweedFS, which the tests start for themselves, and Node. Sourced after setup.sh.
+# Gets what the tests start for themselves: PostgreSQL, SeaweedFS, Node and the last release. Sourced after setup.sh.
 
 : "${build_dir:?}"
 
@@ -42,4 +42,20 @@ require_node() {
 require_services() {
   require_postgresql
   require_seaweedfs
+}
+
+# UpgradeTest opens what the last release wrote, so that is built once from this repository's history.
+require_release() {
+  local commit=9c8d1db release=$build_dir/release
+  if [[ ! -e $release/$commit ]]; then
+    if ! git cat-file -e "$commit^{commit}" 2>/dev/null; then
+      say "warning: UpgradeTest will be skipped, because this clone lacks the commit $commit"
+      return 0
+    fi
+    rm -rf "$release"
+    mkdir "$release"
+    git archive $commit | tar --extract --directory "$release"
+    touch "$release/$commit"
+  fi
+  step "building the release $commit" "$release/glovebox" --version
 }
