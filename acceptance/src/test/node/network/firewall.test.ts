@@ -146,6 +146,17 @@ test('under a lone wildcard nameless traffic passes, but QUIC is no way round a 
   );
 });
 
+test('the resolver gives no record of a private host, or of its services', async () => {
+  const printed = await node(
+    await Sandbox.create(),
+    `
+    import dns from 'node:dns/promises';
+    for (const name of ['private.test', '_ldap._tcp.private.test', '_dmarc.ok.test'])
+      console.log(await dns.resolveTxt(name).then((records) => records.length, (error) => error.code));`,
+  );
+  assert.equal(printed, 'ENOTFOUND\nENOTFOUND\n1');
+});
+
 test('no policy opens the host or a private range, even through a public name', async () => {
   const sandbox = await Sandbox.create();
   const names = ['host.test', 'private.test', 'link.test', 'loopback.test'] as const;

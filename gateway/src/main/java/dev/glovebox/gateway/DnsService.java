@@ -105,8 +105,32 @@ final class DnsService {
         if (service || !PASSED_ON.contains(question.type())) {
             return CompletableFuture.completedFuture(Reply.of(Rcode.NOERROR));
         }
+        return names.resolve(hostOf(name))
+                .thenCompose(found -> otherRecords(name, question.type(), found, attempt, verdict));
+    }
+
+    /** The host that a name such as _ldap._tcp.HOST describes, if that may be looked up; otherwise the name itself. */
+    private String hostOf(String name) {
+        String host = name.replaceFirst("^(.*\\.)?_[^.]*\\.", "");
+        return checkpoint.firewall().lookUp(host).allowed() ? host : name;
+    }
+
+    /** A host that the guest could never reach has no other records either, since those map the private network. */
+    private CompletableFuture<Reply> otherRecords(
+            String name, int type, Names.Found host, NetworkEvent.Attempt attempt, Verdict verdict) {
+        if (host.code() == Rcode.SERVFAIL) {
+            checkpoint.recordFailure(attempt, verdict, Dialer.unresolved(host));
+            return CompletableFuture.completedFuture(Reply.of(Rcode.SERVFAIL));
+        }
+        List<Verdict> denials = host.addresses().stream()
+                .flatMap(address -> checkpoint.firewall().denial(address).stream())
+                .toList();
+        if (!denials.isEmpty() && denials.size() == host.addresses().size()) {
+            checkpoint.record(attempt, denials.getFirst());
+            return CompletableFuture.completedFuture(Reply.of(Rcode.NXDOMAIN));
+        }
         checkpoint.record(attempt, verdict);
-        return names.ask(name, question.type()).thenApply(answer -> new Reply(answer.code(), answer.records()));
+        return names.ask(name, type).thenApply(answer -> new Reply(answer.code(), answer.records()));
     }
 
     /** The guest is not told of addresses that it could never reach. */
