@@ -87,6 +87,7 @@ async def main() -> None:
     user = await done(box.create_user("second"))
     await done(user.fs.write_text("own", "mine"))
     assert await sh(box.as_user("second"), "id -un; cat own") == "second\nmine"
+    assert await sh(user, "echo $KEY", env={"KEY": "hunter2"}) == "hunter2\n"
 
     rule = sdk.NetworkPolicyRule(transform=[sdk.NetworkPolicyTransform(headers={"Authorization": "the-key"})])
     await done(box.update_network_policy(sdk.NetworkPolicy.custom({"ok.test": [rule]})))

@@ -16,7 +16,7 @@ import vm from 'node:vm';
 import * as aiSdk from '../../../../../examples/agents/ai-sdk.ts';
 import * as openAi from '../../../../../examples/agents/openai-agents.ts';
 import { ADDRESS, directory, requests } from './hosts.ts';
-import { eventually, GLOVEBOX, host, INJECT, MASKED, openLab, SERVER_URL, sh } from './lab.ts';
+import { api, eventually, GLOVEBOX, host, INJECT, MASKED, openLab, SECRET, SERVER_URL, sh } from './lab.ts';
 
 await openLab('--region', 'lab1');
 
@@ -151,6 +151,10 @@ from(2, 'users, groups and terminals', async ({ Sandbox }) => {
     readFileSync(String(await first.downloadFile({ path: 'own/note' }, { path: join(directory, 'own') })), 'utf8'),
     'mine',
   );
+  const env = { FIRST: 'a', KEY: SECRET };
+  assert.equal(await (await first.runCommand({ cmd: 'printenv', args: ['KEY'], env })).stdout(), `${SECRET}\n`);
+  for (const path of [`sessions/${sandbox.currentSession().sessionId}/cmd`, `${sandbox.name}/audit`])
+    assert.match((await api('GET', `/v2/sandboxes/${path}`)).text, /KEY=\*\*\*\W+printenv/);
   const { sharedDir } = await sandbox.createGroup('both');
   await first.addToGroup('both');
   await sandbox.addUserToGroup('second', 'both');
@@ -191,6 +195,8 @@ test('the Python SDK works async and sync, also beside a proxy', async () => {
   const run = (form: string) =>
     host('.build/python/bin/python', ['acceptance/src/test/python/sdk.py', form], { HTTPS_PROXY: 'http://no.test:1' });
   for (const { out, err } of await Promise.all(['async', 'sync'].map(run))) assert.equal(out, 'passed\n', err);
+  const trail = (await api('GET', '/v2/sandboxes/sync/audit')).text;
+  assert.deepEqual([trail.includes('KEY=***'), trail.includes('hunter2')], [true, false]);
 });
 
 const SCRIPT = JSON.stringify({ script: 'python3 -c "print(6 * 7)"' });

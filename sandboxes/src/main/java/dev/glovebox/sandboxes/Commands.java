@@ -89,7 +89,7 @@ public final class Commands {
                 preloaded.orElseGet(() -> Ids.next("cmd", now)),
                 sessionId,
                 request.program(),
-                request.arguments(),
+                invocation.recordedLine().stream().skip(1).toList(),
                 invocation.directory(),
                 request.withStdin(),
                 request.timeout(),

@@ -9,6 +9,7 @@ import dev.glovebox.store.Profile;
 import dev.glovebox.store.Project;
 import dev.glovebox.store.SandboxSettings;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -77,10 +78,28 @@ record Invocation(Agent.User user, String directory, boolean withStdin, List<Str
         agent.start(link, commandId, user, directory, withStdin, line, environment);
     }
 
+    /**
+     * The line as it may be stored and shown. To run a command as another user, Vercel's SDKs move its variables into the
+     * line, after {@code sudo … env} or {@code setpriv … env}, so their values are left out.
+     */
+    List<String> recordedLine() {
+        if (!line.getFirst().matches("(.*/)?(sudo|setpriv)")) {
+            return line;
+        }
+        List<String> recorded = new ArrayList<>();
+        boolean afterEnv = false;
+        for (String word : line) {
+            int equals = afterEnv ? word.indexOf('=') : -1;
+            recorded.add(equals < 0 ? word : word.substring(0, equals) + "=***");
+            afterEnv = equals >= 0 || (afterEnv && word.equals("--")) || word.equals("env") || word.endsWith("/env");
+        }
+        return recorded;
+    }
+
     /** As a shell would need it, and without the variables, which may be secret. */
     @Override
     public String toString() {
-        return line.stream()
+        return recordedLine().stream()
                 .map(word -> word.matches("[\\w@%+=:,./-]+") ? word : "'" + word.replace("'", "'\\''") + "'")
                 .collect(Collectors.joining(" "));
     }
