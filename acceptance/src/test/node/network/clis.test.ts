@@ -60,7 +60,7 @@ for (const [name, ...command] of [
     await type('G', /1000\r\n.*END/s);
     await type('q', /1049l/);
     await type('stty raw; echo raw$?; head -c2 | od -An -tx1; stty -raw\r', /raw0/);
-    await type('\x03\x1a', /03 1a/);
+    await type('\x03\x1a', /03 1a.*(~\$ |▲)/s);
     send('type', 'exit 7\r');
     assert.deepEqual(await ended, [7, 'modes kept']);
   });

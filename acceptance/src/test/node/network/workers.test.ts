@@ -245,6 +245,23 @@ test('a deploy-only token cannot get a project secret sent anywhere else', async
   assert.match((await run('thief', 'ask', { url: 'https://ok.test/?' })).error.message, /the gateway refused ok\.test/);
 });
 
+test('a pushed variable that looks like a secret is refused until it is bound, or said to be plain', async () => {
+  const file = join(directory, 'pushed.env');
+  writeFileSync(file, `UNITS=metric\nSTRIPE_SECRET_KEY=${SECRET}\nSIGNING_KEY=readable\n`);
+  await glovebox('workers', 'env', 'set', 'pushed', 'FIRST=1');
+  const stored = async () =>
+    (await ok('GET', '/v1/workers/pushed/env')).variables
+      .map(({ name, brokered }: { name: string; brokered: boolean }) => `${name} ${brokered}`)
+      .sort();
+  const refused = await host(GLOVEBOX, ['workers', 'env', 'push', 'pushed', file]);
+  assert.match(refused.err, /nothing was set.*STRIPE_SECRET_KEY.*--domain.*--plain/);
+  assert.deepEqual([refused.code, await stored()], [1, ['FIRST false']]);
+  await ok('POST', '/v1/workers/pushed/env', { values: { STRIPE_SECRET_KEY: 'earlier' }, domains: ['ok.test'] });
+  await glovebox('workers', 'env', 'push', 'pushed', file, '--plain', 'SIGNING_KEY');
+  assert.deepEqual(await stored(), ['FIRST false', 'SIGNING_KEY false', 'STRIPE_SECRET_KEY true', 'UNITS false']);
+  await ok('DELETE', '/v1/workers/pushed');
+});
+
 test('a secret is rotated once, an end user has their own, and .env is read as people save it', async () => {
   const file = join(directory, 'saved.env');
   writeFileSync(file, '\uFEFF# settings\r\n\r\nexport A = "one\\ntwo" # note\r\nB=a#b\r\nNOTION_API_TOKEN=\r\n');
