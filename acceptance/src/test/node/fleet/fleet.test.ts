@@ -10,6 +10,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { directory } from '../network/hosts.ts';
 import { api, audit, eventually, host, SERVER_URL, sh } from '../network/lab.ts';
 import { mismatches } from '../network/openapi.ts';
+import { bearer, Held, idOf } from '../network/revocation.ts';
 import { deploy, ok, plain, result } from '../network/worker-lab.ts';
 import { healthOf } from './balancer.ts';
 import {
@@ -178,6 +179,22 @@ test('any node answers for a sandbox, its streams, its shell and its preview, an
     const { code, out } = await host('curl', ['-sk', '--noproxy', '*', `${scheme}://${owner.peer}:7421/healthz`]);
     assert.deepEqual([code !== 0, out], [true, '']);
   }
+});
+
+long('revoking a token ends what it has open through every node', async (context) => {
+  const sandbox = await Sandbox.create({ persistent: false });
+  const token = await administer('token', 'create', '--team', 'acme', '--project', 'web');
+  const held = nodes.map(() => new Held());
+  context.after(() => held.forEach((each) => each.close()));
+  for (const [index, node] of nodes.entries())
+    await through(node, () => held[index].terminalAndStreams(sandbox, bearer(token)));
+  assert.deepEqual(
+    held.map(({ open }) => open.size),
+    [4, 4, 4],
+  );
+  await administer('token', 'revoke', idOf(token));
+  await Promise.all(held.map((each) => each.assertEnds(Date.now())));
+  held.forEach(({ screen }) => assert.match(screen, /the token was revoked/));
 });
 
 test('a download that is cut short fails, also through another node and a proxy that keeps no connection', async () => {

@@ -21,6 +21,7 @@ import {
   stopServer,
 } from './lab.ts';
 import { openApi } from './openapi.ts';
+import { bearer, Held, idOf } from './revocation.ts';
 import { services } from './site.ts';
 import { declaring, deploy, newToken, ok, result } from './worker-lab.ts';
 
@@ -233,6 +234,81 @@ test("tokens from the operator's provider work, also in Vercel's clients, within
       atob(token.split('.')[1].replace(/[-_]/g, '+')),
     );
   assert.equal((await api('POST', '/v3/sandboxes', {}, issue({ scope: ['read'] }))).status, 403);
+});
+
+test('revoking a token, its expiry and signing out end what each has open, and nothing else', async (context) => {
+  const [sandbox, revoked] = await Promise.all([Sandbox.create(), newToken()]);
+  const token = String(process.env.GLOVEBOX_TOKEN);
+  const signIn = await fetch(`${SERVER_URL}/console/api/sign-in`, {
+    method: 'POST',
+    headers: { 'x-glovebox-console': 'new' },
+    body: JSON.stringify({ token }),
+  });
+  const browser = {
+    cookie: signIn.headers.getSetCookie()[0].split(';')[0],
+    'x-glovebox-console': JSON.parse(await signIn.text()).half,
+    'x-glovebox-project': 'acme/web',
+  };
+  const [byRevoked, byBrowser, byExpiring, byOther] = [new Held(), new Held(), new Held(), new Held()];
+  context.after(() => [byRevoked, byBrowser, byExpiring, byOther].forEach((each) => each.close()));
+  await Promise.all([
+    byRevoked.ssh(sandbox, revoked),
+    byRevoked.terminalAndStreams(sandbox, bearer(revoked)),
+    byBrowser.terminalAndStreams(sandbox, browser),
+    byOther.terminalAndStreams(sandbox, bearer(token)),
+  ]);
+  const expiring = await newToken('--expires', '8s');
+  const expiry = Date.now() + 8000;
+  await byExpiring.terminalAndStreams(sandbox, bearer(expiring));
+  assert.deepEqual([byRevoked.open.size, byBrowser.open.size, byExpiring.open.size], [5, 4, 4]);
+
+  await glovebox('token', 'revoke', '--data-dir', data, idOf(revoked));
+  assert.ok((await fetch(`${SERVER_URL}/console/api/sign-out`, { method: 'POST', headers: browser })).ok);
+  await Promise.all([
+    byRevoked.assertEnds(Date.now()),
+    byBrowser.assertEnds(Date.now()),
+    byExpiring.assertEnds(expiry),
+  ]);
+  assert.match(byRevoked.screen, /the token was revoked.*"code":125/s);
+  assert.match(byExpiring.screen, /the token expired/);
+  assert.equal(byOther.open.size, 4);
+  await eventually(async () => assert.equal(await sh(sandbox, 'pgrep -cx cat'), '1'));
+});
+
+test('a near miss of any field or parameter of any route is refused, with the right spelling', async () => {
+  const refusal = async (method: string, path: string, body?: unknown) => {
+    const reply = await api(method, path, body);
+    assert.equal(reply.status, 400, `${method} ${path} ${JSON.stringify(body)}: ${reply.text}`);
+    return reply.json().error.message;
+  };
+  for (const [body, meant] of [
+    [{ network_policy: { mode: 'deny-all' } }, 'networkPolicy'],
+    [{ ports: [3000], privatePort: true }, 'privatePorts'],
+    [{ network_id: 'net_1' }, 'networkId'],
+    [{ allowedDomains: ['ok.test'] }, 'networkPolicy.allowedDomains'],
+    [{ resources: { vcpu: 1 } }, 'resources.vcpus'],
+    [{ mounts: { '/data': { drive: 'a', Mode: 'snapshot' } } }, 'mounts./data.mode'],
+    [{ networkPolicy: { allow: { 'ok.test': [{ matches: {} }] } } }, 'networkPolicy.allow.ok.test[0].match'],
+  ] as const)
+    assert.ok((await refusal('POST', '/v3/sandboxes', body)).endsWith(`did you mean ${meant}?`), meant);
+  assert.deepEqual((await ok('GET', '/v2/sandboxes')).sandboxes, []);
+
+  const free = { network_policy: 'x', privatePort: 'x' };
+  const { session } = await ok('POST', '/v3/sandboxes', { name: 'all', env: free, tags: free, somethingNew: true });
+  const { command } = await ok('POST', `/v2/sandboxes/sessions/${session.id}/cmd`, { command: 'true' });
+  const real: Record<string, string> = { session: session.id, command: command.id };
+  for (const [template, operations] of Object.entries(openApi.paths)) {
+    for (const [verb, { security, parameters, requestBody }] of Object.entries(operations)) {
+      if (security.length === 0) continue;
+      const [method, path] = [verb.toUpperCase(), template.replace(/{(\w+)}/g, (_, name) => real[name] ?? 'all')];
+      for (const { name } of parameters.filter((each) => each.in === 'query'))
+        assert.match(await refusal(method, `${path}?${name.toUpperCase()}=1`), new RegExp(`did you mean ${name}\\?`));
+      const json = requestBody?.content['application/json']?.schema;
+      const schema = openApi.components.schemas[String(json?.$ref?.split('/').at(-1))] ?? json;
+      for (const name of Object.keys(schema?.properties ?? {}))
+        assert.match(await refusal(method, path, { [`${name}s`]: 1 }), new RegExp(`did you mean ${name}\\?`));
+    }
+  }
 });
 
 test('a request with an idempotency key takes effect once, also across a crash', async () => {

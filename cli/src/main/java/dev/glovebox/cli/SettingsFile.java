@@ -1,5 +1,6 @@
 package dev.glovebox.cli;
 
+import dev.glovebox.server.Spelling;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.Locale;
@@ -9,7 +10,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** The settings file: one {@code name = value} a line, with the flags' names, and {@code #} for comments. */
@@ -71,20 +71,7 @@ final class SettingsFile {
     /** A known name that this one could be a slip for. */
     static Optional<String> nearest(String name, Set<String> known) {
         return known.stream()
-                .filter(candidate -> distance(name, candidate) <= 2)
-                .min(Comparator.comparingInt(candidate -> distance(name, candidate)));
-    }
-
-    private static int distance(String from, String to) {
-        int[] row = IntStream.rangeClosed(0, to.length()).toArray();
-        for (int i = 0; i < from.length(); i++) {
-            int diagonal = row[0]++;
-            for (int j = 0; j < to.length(); j++) {
-                int replaced = diagonal + (from.charAt(i) == to.charAt(j) ? 0 : 1);
-                diagonal = row[j + 1];
-                row[j + 1] = Math.min(replaced, Math.min(row[j], row[j + 1]) + 1);
-            }
-        }
-        return row[to.length()];
+                .filter(candidate -> Spelling.distance(name, candidate) <= 2)
+                .min(Comparator.comparingInt(candidate -> Spelling.distance(name, candidate)));
     }
 }

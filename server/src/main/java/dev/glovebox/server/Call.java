@@ -55,15 +55,17 @@ final class Call {
 
     private final Context context;
     private final Token token;
+    private final KnownFields known;
     private final List<String> passed;
     private byte @Nullable [] bodyBytes;
     private @Nullable Permit permit;
     private boolean keyed;
     private BiConsumer<Integer, String> outcomeListener = (_, _) -> {};
 
-    Call(Context context, Token token) {
+    Call(Context context, Token token, KnownFields known) {
         this.context = context;
         this.token = token;
+        this.known = known;
         this.passed = new ArrayList<>(Peers.passed(Peers.requestOf(context)));
         query("teamId").ifPresent(team -> requireOwn("team", team, project().team()));
         query("projectId").ifPresent(this::requireOwnProject);
@@ -84,6 +86,10 @@ final class Call {
 
     Token token() {
         return token;
+    }
+
+    Grant grant() {
+        return Grant.of(token, ConsolePasses.signInId(context));
     }
 
     /** Null for an operator, who sees every project. */
@@ -152,7 +158,7 @@ final class Call {
     }
 
     Fields body() throws IOException {
-        Fields body = Fields.parse(new ByteArrayInputStream(wholeBody()));
+        Fields body = Fields.parse(new ByteArrayInputStream(wholeBody())).refuseNearMisses(known);
         body.text("projectId").ifPresent(this::requireOwnProject);
         return body;
     }

@@ -39,6 +39,7 @@ public final class ConsolePasses {
     private static final int SECRET_BYTES = 24;
     private static final String OPERATOR = "";
     private static final String PREFIX = "con";
+    private static final String SIGN_IN = "glovebox.sign-in";
 
     /** @param token null for the operator */
     record Visitor(
@@ -118,7 +119,7 @@ public final class ConsolePasses {
 
     /** Another page of the site may have set a cookie of the same name, so each is tried. */
     Visitor visitor(Context context, String half) {
-        return Stream.ofNullable(context.req().getCookies())
+        Visitor visitor = Stream.ofNullable(context.req().getCookies())
                 .flatMap(Stream::of)
                 .filter(cookie -> cookie.getName().equals(cookieName(half)))
                 .limit(8)
@@ -128,7 +129,9 @@ public final class ConsolePasses {
                         .map(pass -> new Visitor(digest, pass, token(digest, pass)))
                         .stream())
                 .findFirst()
-                .orElseThrow(() -> new ApiException(ErrorCode.UNAUTHORIZED, "sign in to the console again"));
+                .orElseThrow(ConsolePasses::signedOut);
+        context.attribute(SIGN_IN, visitor.pass().id());
+        return visitor;
     }
 
     /** What a request of the console's to the API acts as. */
@@ -146,8 +149,19 @@ public final class ConsolePasses {
         return tokenId.startsWith(PREFIX + "_");
     }
 
-    boolean hasEnded(String tokenId) {
-        return isOperator(tokenId) && !table.exists(tokenId, clock.instant());
+    /** The sign-in by which the request's caller was identified; null if it is no browser. */
+    static @Nullable String signInId(Context context) {
+        return context.attribute(SIGN_IN);
+    }
+
+    void requireSignedIn(String tokenId, String signInId) {
+        if (!table.exists(isOperator(tokenId) ? OPERATOR : tokenId, signInId, clock.instant())) {
+            throw signedOut();
+        }
+    }
+
+    private static ApiException signedOut() {
+        return new ApiException(ErrorCode.UNAUTHORIZED, "sign in to the console again");
     }
 
     static Project project(Context context) {

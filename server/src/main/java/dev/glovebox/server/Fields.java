@@ -163,9 +163,30 @@ final class Fields {
                 .filter(key -> !known.contains(key) && !key.startsWith("__"))
                 .findFirst()
                 .ifPresent(key -> {
+                    refuseNearMisses(known);
                     throw unsupported(key, "the keys here are " + String.join(", ", known));
                 });
         return this;
+    }
+
+    /** Refuses a key that looks like a slip for one of these. */
+    Fields refuseNearMisses(List<String> known) {
+        Spelling spelling = new Spelling(known);
+        keys().stream()
+                .filter(key -> !key.startsWith("__"))
+                .forEach(key -> spelling.meant(key).ifPresent(meant -> {
+                    throw misspelt(prefix + key, prefix + meant);
+                }));
+        return this;
+    }
+
+    Fields refuseNearMisses(KnownFields known) {
+        known.checkBody(object);
+        return this;
+    }
+
+    static ApiException misspelt(String given, String meant) {
+        return new ApiException(ErrorCode.UNSUPPORTED, given + " is not supported: did you mean " + meant + "?");
     }
 
     /** The one of these keys that is present. */

@@ -10,6 +10,7 @@ import com.fasterxml.jackson.databind.node.TextNode;
 import dev.glovebox.workers.Json;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Locale;
 import java.util.regex.Pattern;
@@ -19,26 +20,50 @@ import java.util.stream.Stream;
 final class OpenApi {
     private static final Pattern PARAMETER = Pattern.compile("\\{(\\w+)}");
 
+    private static final JsonNode SOURCE = read();
+
     private OpenApi() {}
 
-    static JsonNode document(List<Router.Route> routes) throws IOException {
-        JsonNode source;
+    private static JsonNode read() {
         try (InputStream in = requireNonNull(OpenApi.class.getResourceAsStream("api.json"))) {
-            source = Json.MAPPER.readTree(in);
+            return Json.MAPPER.readTree(in);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
         }
-        ObjectNode document = source.required("head").deepCopy();
+    }
+
+    /** A route's description, or else that of the one of which it is an alias. */
+    static JsonNode description(Router.Route route) {
+        JsonNode own = ownDescription(route);
+        return own.isMissingNode()
+                ? SOURCE.path("routes").required(route.method().name() + " " + route.describedAs())
+                : own;
+    }
+
+    private static JsonNode ownDescription(Router.Route route) {
+        return SOURCE.path("routes").path(route.method().name() + " " + route.path());
+    }
+
+    /** The schema of this name; a missing node for a scalar. */
+    static JsonNode named(String type) {
+        return SOURCE.path("schemas").path(type);
+    }
+
+    /** The fields that a route's handler refuses by name, which the document leaves out. */
+    static JsonNode refused(JsonNode description) {
+        return SOURCE.path("refusals").path(description.path("refuses").asText());
+    }
+
+    static JsonNode document(List<Router.Route> routes) {
+        ObjectNode document = SOURCE.required("head").deepCopy();
         document.withObjectProperty("info").put("version", Mcp.VERSION);
-        source.required("schemas")
+        SOURCE.required("schemas")
                 .forEachEntry((name, type) ->
                         document.withObject("/components/schemas").set(name, schema(type)));
         for (Router.Route route : routes) {
             String method = route.method().name();
-            JsonNode own = source.path("routes").path(method + " " + route.path());
-            ObjectNode described = (own.isMissingNode()
-                            ? source.path("routes").required(method + " " + route.describedAs())
-                            : own)
-                    .deepCopy();
-            if (own.isMissingNode()
+            ObjectNode described = description(route).deepCopy();
+            if (ownDescription(route).isMissingNode()
                     && route.path().startsWith(FirstVersionRoutes.ROOT)
                     && described.path("reply") instanceof ObjectNode reply) {
                 FirstVersionRoutes.translate(reply);

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.MissingNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.glovebox.sandboxes.ApiException;
 import dev.glovebox.sandboxes.ErrorCode;
@@ -24,6 +25,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
+import org.eclipse.jetty.io.EndPoint;
+import org.eclipse.jetty.io.EofException;
+import org.eclipse.jetty.server.Request;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -98,7 +102,11 @@ final class Router {
     /** For a route of the console's own, which is no part of the API, and knows its callers in its own way. */
     void addForConsole(
             HandlerType method, String path, Function<Context, Token> identifying, Set<Scope> scopes, Handler handler) {
-        routes.addHttpHandler(method, path, context -> handle(context, path, identifying, scopes, true, handler));
+        routes.addHttpHandler(
+                method,
+                path,
+                context -> handle(
+                        context, path, new KnownFields(MissingNode.getInstance()), identifying, scopes, true, handler));
     }
 
     /** For what the console needs before anyone has signed in. */
@@ -119,12 +127,13 @@ final class Router {
         for (String alias : Stream.concat(Stream.of(path), FirstVersionRoutes.earlierPath(path).stream())
                 .toList()) {
             added.add(new Route(method, alias, path, scopes));
+            KnownFields known = new KnownFields(OpenApi.description(added.getLast()));
             // Clients differ in whether their base URL ends in /api.
             for (String prefix : List.of("", "/api")) {
                 routes.addHttpHandler(
                         method,
                         prefix + alias,
-                        context -> handle(context, alias, this::caller, scopes, holdsBody, handler));
+                        context -> handle(context, alias, known, this::caller, scopes, holdsBody, handler));
             }
         }
     }
@@ -132,13 +141,14 @@ final class Router {
     private void handle(
             Context context,
             String route,
+            KnownFields known,
             Function<Context, Token> identifying,
             Set<Scope> scopes,
             boolean holdsBody,
             Handler handler) {
         var _ = ScopedValue.where(RequestLog.CURRENT, RequestLog.matched(guarded(context), route))
                 .where(Wire.REGION, region)
-                .call(() -> serve(context, identifying, scopes, holdsBody, handler));
+                .call(() -> serve(context, known, identifying, scopes, holdsBody, handler));
     }
 
     private Token caller(Context context) {
@@ -149,6 +159,7 @@ final class Router {
 
     private boolean serve(
             Context context,
+            KnownFields known,
             Function<Context, Token> identifying,
             Set<Scope> scopes,
             boolean holdsBody,
@@ -157,14 +168,23 @@ final class Router {
             fleet.requireLease();
             Token token = identifying.apply(context);
             RequestLog.authenticated(context, token);
-            Call call = new Call(context, token);
+            Call call = new Call(context, token, known);
             call.requireAny(scopes);
+            known.checkQuery(context.queryParamMap().keySet());
+            cutWhenRevoked(Peers.requestOf(context), call.grant());
             dispatch.run(context, call, holdsBody, handler);
             return true;
         } catch (Exception e) {
             fail(context, e);
             return false;
         }
+    }
+
+    /** Closing the connection fails the handler's reads and writes, whether it streams, waits or has passed the call on. */
+    private void cutWhenRevoked(Request request, Grant grant) {
+        EndPoint connection = request.getConnectionMetaData().getConnection().getEndPoint();
+        RevocationWatcher.Watch watch = tokens.watch(grant, refusal -> connection.close(new EofException(refusal)));
+        Request.addCompletionListener(request, _ -> watch.close());
     }
 
     static ApiException takesNoKey() {

@@ -35,7 +35,11 @@ final class TerminalRoutes {
                     .put("url", addresses.socket(call.header("Host").orElse("")) + SOCKET)
                     .put(
                             "token",
-                            tokens.ticket(call.token(), view.session().id()).reveal()));
+                            tokens.ticket(new Tokens.Ticket(
+                                            call.project(),
+                                            call.grant(),
+                                            view.session().id()))
+                                    .reveal()));
         });
         config.jetty.modifyWebSocketServletFactory(factory -> {
             factory.setMaxBinaryMessageSize(TerminalSocket.MAX_MESSAGE_BYTES);
@@ -55,7 +59,8 @@ final class TerminalRoutes {
         });
         config.routes.ws(SOCKET, socket -> {
             socket.onConnect(context -> context.attribute(
-                    PEER, new TerminalSocket(context, sandboxes, throttle, requireNonNull(context.attribute(PEER)))));
+                    PEER,
+                    new TerminalSocket(context, sandboxes, throttle, tokens, requireNonNull(context.attribute(PEER)))));
             socket.onMessage(context -> peer(context).text(context.message()));
             socket.onBinaryMessage(context -> peer(context).input(context.data()));
             socket.onClose(context -> peer(context).close());

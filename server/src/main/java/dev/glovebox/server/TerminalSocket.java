@@ -19,6 +19,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -37,7 +38,11 @@ final class TerminalSocket {
     private static final int BUFFER_BYTES = 2 * MAX_MESSAGE_BYTES;
 
     private static final Duration START_PATIENCE = Duration.ofSeconds(30);
+    private static final Duration FAREWELL_TIMEOUT = Duration.ofSeconds(2);
     private static final Duration PING_PERIOD = Duration.ofSeconds(20);
+
+    private static final List<String> FIELDS =
+            List.of("type", "command", "args", "env", "cwd", "cols", "rows", "sudo", "tty");
 
     private final WsContext socket;
     private final Sandboxes sandboxes;
@@ -47,7 +52,7 @@ final class TerminalSocket {
     private volatile boolean onPipes;
     private final TextDecoder errors = new TextDecoder();
 
-    TerminalSocket(WsContext socket, Sandboxes sandboxes, Throttle throttle, Tokens.Ticket ticket) {
+    TerminalSocket(WsContext socket, Sandboxes sandboxes, Throttle throttle, Tokens tokens, Tokens.Ticket ticket) {
         this.socket = socket;
         this.sandboxes = sandboxes;
         this.ticket = ticket;
@@ -56,13 +61,12 @@ final class TerminalSocket {
             var _ = closed.thenRun(permit::close);
             permit.hold(BUFFER_BYTES);
         });
-        // Otherwise it could wait for as long as it liked after its token had been revoked.
-        CompletableFuture.delayedExecutor(START_PATIENCE.toSeconds(), TimeUnit.SECONDS, Thread::startVirtualThread)
-                .execute(() -> {
-                    if (!closed.isDone()) {
-                        attempt(this::started);
-                    }
-                });
+        var _ = closed.thenRun(tokens.watch(ticket.grant(), this::revoke)::close);
+        after(START_PATIENCE, () -> {
+            if (!closed.isDone()) {
+                attempt(this::started);
+            }
+        });
     }
 
     private interface Step {
@@ -71,7 +75,8 @@ final class TerminalSocket {
 
     void text(String text) {
         attempt(() -> {
-            Fields message = Fields.parse(new ByteArrayInputStream(text.getBytes(UTF_8)));
+            Fields message =
+                    Fields.parse(new ByteArrayInputStream(text.getBytes(UTF_8))).refuseNearMisses(FIELDS);
             switch (message.requiredText("type")) {
                 case "start" -> start(message);
                 case "resize" -> started().resize(size(message));
@@ -89,6 +94,20 @@ final class TerminalSocket {
         closed.complete(null);
     }
 
+    /** A client that does not read would keep the reason waiting, and with it the program. */
+    private void revoke(ApiException refusal) {
+        Thread.startVirtualThread(() -> fail(refusal));
+        after(FAREWELL_TIMEOUT, () -> {
+            socket.session.disconnect();
+            close();
+        });
+    }
+
+    private static void after(Duration delay, Runnable task) {
+        CompletableFuture.delayedExecutor(delay.toMillis(), TimeUnit.MILLISECONDS, Thread::startVirtualThread)
+                .execute(task);
+    }
+
     private void start(Fields message) {
         if (terminal != null || closed.isDone()) {
             throw ApiException.badRequest("a connection starts one program");
@@ -101,7 +120,7 @@ final class TerminalSocket {
         message.texts("env").stream()
                 .map(variable -> variable.split("=", 2))
                 .forEach(parts -> environment.put(parts[0], parts.length > 1 ? parts[1] : ""));
-        Terminal opened = ScopedValue.where(AuditTrail.CALLER, ticket.tokenId())
+        Terminal opened = ScopedValue.where(AuditTrail.CALLER, ticket.grant().tokenId())
                 .call(() -> sandboxes
                         .commands(sandboxes.session(ticket.project(), ticket.sessionId()))
                         .openTerminal(

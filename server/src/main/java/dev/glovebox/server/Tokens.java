@@ -24,13 +24,15 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.HexFormat;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Issues and checks tokens: JWTs with the claims that Vercel's clients read. The signature proves that a token is ours;
- * its rights, expiry and revocation are taken from its record, on every request.
+ * its rights, expiry and revocation are taken from its record, on every request, and again while one is open.
  */
 public final class Tokens {
 
@@ -38,12 +40,13 @@ public final class Tokens {
     private static final Duration FOR_EVER = Duration.ofDays(100 * 365);
 
     private static final Duration TICKET_LIFETIME = Duration.ofMinutes(2);
-    private static final String TICKET = "ticket v1";
+    private static final Duration RECHECK_PERIOD = Duration.ofSeconds(5);
+    private static final String TICKET = "ticket v2";
     private static final int MAX_LABEL_CHARACTERS = 200;
-    /** The claim in which {@code glovebox env} puts a provider's token, inside one that Vercel's clients can read. */
+    /** A claim that may hold a provider's token, inside one that Vercel's clients can read. */
     private static final String WRAPPED = "glovebox_token";
 
-    record Ticket(Project project, String tokenId, String sessionId) {}
+    record Ticket(Project project, Grant grant, String sessionId) {}
 
     private final @Nullable Oidc oidc;
 
@@ -52,6 +55,7 @@ public final class Tokens {
     private final InstantSource clock;
     private final MasterKey masterKey;
     private final byte[] key;
+    private final RevocationWatcher watcher = new RevocationWatcher(RECHECK_PERIOD, this::requireValid);
 
     public Tokens(Database database, MasterKey masterKey, InstantSource clock) {
         this(database, masterKey, clock, null);
@@ -127,19 +131,34 @@ public final class Tokens {
         return console;
     }
 
-    Secret ticket(Token token, String sessionId) {
+    /** Ends a request or a terminal when its token is revoked or expires, or its browser is signed out. */
+    RevocationWatcher.Watch watch(Grant grant, Consumer<ApiException> ending) {
+        return watcher.watch(grant, ending);
+    }
+
+    Secret ticket(Ticket ticket) {
+        Grant grant = ticket.grant();
+        // The token's id is last, since a provider's may have spaces.
         return seal(
-                TICKET, String.join(" ", token.project().team(), token.project().name(), sessionId, token.id()));
+                TICKET,
+                String.join(
+                        " ",
+                        ticket.project().team(),
+                        ticket.project().name(),
+                        ticket.sessionId(),
+                        Objects.toString(grant.expiresAt(), ""),
+                        Objects.toString(grant.signInId(), ""),
+                        grant.tokenId()));
     }
 
     Ticket redeem(String text) {
-        return open(TICKET, text)
-                .map(opened -> opened.split(" ", 4))
-                .map(parts -> new Ticket(new Project(parts[0], parts[1]), parts[3], parts[2]))
-                .filter(ticket ->
-                        table.find(ticket.tokenId()).map(Token::revokedAt).isEmpty())
-                .filter(ticket -> !console.hasEnded(ticket.tokenId()))
-                .orElseThrow(() -> refusal("is not one for a terminal, or has expired"));
+        String[] parts = open(TICKET, text)
+                .orElseThrow(() -> refusal("is not one for a terminal, or has expired"))
+                .split(" ", 6);
+        Grant grant = new Grant(
+                parts[5], parts[3].isEmpty() ? null : Instant.parse(parts[3]), parts[4].isEmpty() ? null : parts[4]);
+        requireValid(grant);
+        return new Ticket(new Project(parts[0], parts[1]), grant, parts[2]);
     }
 
     /** For a URL. It opens for two minutes. */
@@ -165,13 +184,29 @@ public final class Tokens {
             return provided.get();
         }
         Token token = signedId(text).flatMap(table::find).orElseThrow(() -> refusal("was not issued by this server"));
+        requireUnrevoked(token);
+        requireUnexpired(token.expiresAt());
+        return token;
+    }
+
+    private void requireValid(Grant grant) {
+        requireUnexpired(grant.expiresAt());
+        table.find(grant.tokenId()).ifPresent(Tokens::requireUnrevoked);
+        if (grant.signInId() != null) {
+            console.requireSignedIn(grant.tokenId(), grant.signInId());
+        }
+    }
+
+    private static void requireUnrevoked(Token token) {
         if (token.revokedAt() != null) {
             throw refusal("was revoked");
         }
-        if (token.expiresAt() != null && !clock.instant().isBefore(token.expiresAt())) {
-            throw refusal("expired at " + token.expiresAt());
+    }
+
+    private void requireUnexpired(@Nullable Instant expiry) {
+        if (expiry != null && !clock.instant().isBefore(expiry)) {
+            throw refusal("expired at " + expiry);
         }
-        return token;
     }
 
     /** The id in a token that this server signed. */

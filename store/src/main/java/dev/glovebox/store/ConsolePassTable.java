@@ -52,11 +52,11 @@ public final class ConsolePassTable {
                 now.toEpochMilli());
     }
 
-    /** Of the operator's. */
-    public boolean exists(String id, Instant now) {
+    public boolean exists(String holder, String id, Instant now) {
         return database.selectOne(
                         (_, _) -> true,
-                        "SELECT 1 FROM console_passes WHERE holder = '' AND id = ? AND expires_at > ?",
+                        "SELECT 1 FROM console_passes WHERE holder = ? AND id = ? AND expires_at > ?",
+                        holder,
                         id,
                         now.toEpochMilli())
                 .isPresent();
