@@ -155,7 +155,7 @@ class DiskPressureTest {
         Path ballast = server.data().resolve("ballast");
         try {
             new Shell()
-                    .run("fallocate", "-l", server.data().toFile().getUsableSpace() - (450L << 20), ballast)
+                    .run("fallocate", "-l", server.data().toFile().getUsableSpace() - (650L << 20), ballast)
                     .succeeded();
             new Shell()
                     .in(elsewhere)
