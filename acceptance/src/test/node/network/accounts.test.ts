@@ -300,6 +300,7 @@ test('a near miss of any field or parameter of any route is refused, with the ri
   for (const [template, operations] of Object.entries(openApi.paths)) {
     for (const [verb, { security, parameters, requestBody }] of Object.entries(operations)) {
       if (security.length === 0) continue;
+      real.key = template.includes('syncs') ? 'sync' : template.includes('schedules') ? 'automation' : 'one';
       const [method, path] = [verb.toUpperCase(), template.replace(/{(\w+)}/g, (_, name) => real[name] ?? 'all')];
       for (const { name } of parameters.filter((each) => each.in === 'query'))
         assert.match(await refusal(method, `${path}?${name.toUpperCase()}=1`), new RegExp(`did you mean ${name}\\?`));
