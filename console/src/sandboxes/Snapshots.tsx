@@ -16,15 +16,19 @@ export function Snapshots({ sandbox, session, reload }: BoxProps): VNode {
   );
   const running = isRunning(sandbox);
 
-  /** A snapshot ends the session, and a rollback applies from the next. */
-  async function restartBy(ending: string) {
-    if (running) {
-      await api.json('POST', `${sessionUrl(session)}/${ending}`);
-      await api.json('GET', `${sandboxUrl(sandbox)}?resume=true`);
-    }
+  function reloadAll() {
     reload();
     loaded.reload();
   }
+
+  /** A snapshot ends the session. */
+  async function take() {
+    await api.json('POST', `${sessionUrl(session)}/snapshot`);
+    await api.json('GET', `${sandboxUrl(sandbox)}?resume=true`);
+  }
+
+  const rollBack = (snapshotId: string) =>
+    api.json('POST', `${sandboxUrl(sandbox)}/rollback`, { snapshotId, restart: true });
 
   const keep = sandbox.keepLastSnapshots;
   const evicts = keep ? ` It keeps only its last ${keep.count}, so an older one may be deleted.` : '';
@@ -54,9 +58,7 @@ export function Snapshots({ sandbox, session, reload }: BoxProps): VNode {
               : 'The sandbox will resume from it. Later snapshots are kept.',
           }}
           done="Rolled back."
-          action={() =>
-            api.json('PATCH', sandboxUrl(sandbox), { currentSnapshotId: snapshot.id }).then(() => restartBy('stop'))
-          }
+          action={() => rollBack(snapshot.id).finally(reloadAll)}
         >
           Roll back
         </Button>
@@ -92,7 +94,7 @@ export function Snapshots({ sandbox, session, reload }: BoxProps): VNode {
             title: 'Take a snapshot?',
             text: `The sandbox stops, which ends its programs, and resumes with the same files.${evicts}`,
           }}
-          action={() => restartBy('snapshot')}
+          action={() => take().finally(reloadAll)}
         >
           Take a snapshot
         </Button>

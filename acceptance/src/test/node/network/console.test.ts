@@ -6,7 +6,7 @@ import { resolve } from 'node:path';
 import { test } from 'node:test';
 import { inspect, newPage } from './browser.ts';
 import { requests } from './hosts.ts';
-import { api, audit, data, eventually, glovebox, openLab, SECRET, server, SERVER_URL } from './lab.ts';
+import { api, audit, data, eventually, glovebox, openLab, SECRET, SERVER_URL } from './lab.ts';
 import { NPM_REGISTRY, startNpm } from './npm.ts';
 import { services } from './site.ts';
 import { deploy, newToken, ok } from './worker-lab.ts';
@@ -230,6 +230,33 @@ test('a rollback starts a branch of the snapshot tree', async () => {
   await page.locator('.tree .tree li').waitFor();
   assert.equal(await page.locator('.tree li').count(), 3);
   await inspect(page, 'snapshots');
+});
+
+test('a rollback is whole although the connection is cut after its first request', async () => {
+  const { session } = await create('cut');
+  await sh('cut', 'echo first > file');
+  await ok('POST', `/v2/sandboxes/sessions/${session.id}/snapshot`);
+  await sh('cut', 'echo second > file');
+  await open('sandboxes/cut/snapshots');
+  await press('Roll back');
+  const served = Promise.withResolvers();
+  let isCut = false;
+  await page.route('**/v2/**', async (route) => {
+    if (!isCut && route.request().method() === 'GET') return route.continue();
+    if (!isCut) {
+      isCut = true;
+      served.resolve(await route.fetch());
+    }
+    await route.abort();
+  });
+  await confirm('Roll back');
+  await served.promise;
+
+  assert.equal(await sh('cut', 'cat file; echo later > file'), 'first');
+  await glovebox('stop', 'cut');
+  assert.equal(await sh('cut', 'cat file'), 'later');
+  await page.unrouteAll({ behavior: 'ignoreErrors' });
+  await page.reload();
 });
 
 test("a tool's form comes from its schema, and versions and runs are listed", async () => {

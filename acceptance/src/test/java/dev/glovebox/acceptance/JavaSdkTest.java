@@ -88,6 +88,28 @@ class JavaSdkTest {
     }
 
     @Test
+    void aRollbackHappensWholeOrNotAtAll() throws IOException, InterruptedException {
+        try (RemoteSandbox first = client.create(new SandboxOptions().name("back"))) {
+            first.write("f", new byte[] {'1'});
+            String snapshot = first.snapshot(null).id();
+            RemoteSandbox second = client.resume("back");
+            assertThatThrownBy(() -> second.rollBack("snap_missing")).isInstanceOf(GloveboxException.NotFound.class);
+            second.write("f", new byte[] {'2'});
+
+            // The snapshot that the stop makes would otherwise evict the one to roll back to.
+            SERVER.api()
+                    .send("PATCH", "/v2/sandboxes/back", Map.of("keepLastSnapshots", Map.of("count", 1)))
+                    .ok();
+            second.rollBack(snapshot);
+            assertThat(client.get("back").info().status()).isEqualTo("stopped");
+            RemoteSandbox third = client.resume("back");
+            assertThat(third.run("sh", "-c", "cat f; printf 3 > f").stdout()).isEqualTo("1");
+            third.stop();
+            assertThat(client.resume("back").run("cat", "f").stdout()).isEqualTo("3");
+        }
+    }
+
+    @Test
     void aWorkerIsDeployedAndCalled(@TempDir Path folder) throws IOException, InterruptedException {
         Files.writeString(
                 folder.resolve("index.ts"),

@@ -76,6 +76,21 @@ class LostCommitTest {
     }
 
     @Test
+    void aRollbackThatFailedLeavesNoSessionWhoseWorkWouldBeDropped() {
+        Box first = SERVER.api().create();
+        String snapshot = first.snapshot();
+        first.resume();
+        losingEachCommit(
+                _ -> SERVER.api().post(first.sandboxPath() + "/rollback", Map.of("snapshotId", snapshot)),
+                number -> Eventually.holds(() -> {
+                    Box box = first.resume();
+                    box.sh("echo " + number + " > number").succeeded();
+                    box.stop();
+                    assertThat(first.resume().read("number").body()).isEqualTo(number + "\n");
+                }));
+    }
+
+    @Test
     void aDriveThatIsListedAfterItsForkFailedHasTheFiles() {
         SERVER.api().post("/v1/drives/first", Map.of()).created();
         Box writer = mounting("first");

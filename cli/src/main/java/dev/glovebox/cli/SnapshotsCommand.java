@@ -3,7 +3,6 @@ package dev.glovebox.cli;
 import static java.util.Objects.requireNonNull;
 
 import dev.glovebox.client.GloveboxClient;
-import dev.glovebox.client.RemoteSandbox;
 import dev.glovebox.client.Snapshots;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
@@ -67,9 +66,8 @@ final class SnapshotsCommand {
     void rollBack(
             @Mixin Api api, @Parameters(paramLabel = "NAME") String name, @Parameters(paramLabel = "ID") String id)
             throws IOException, InterruptedException {
-        RemoteSandbox sandbox = api.client().get(name);
-        sandbox.rollBack(id);
-        api.report(sandbox.stop().json(), name + " will resume from " + id);
+        api.client().get(name).rollBack(id);
+        api.report(api.client().get(name).info().json(), name + " will resume from " + id);
     }
 
     @Command(

@@ -204,9 +204,9 @@ public final class RemoteSandbox implements Closeable {
         update(new SandboxOptions().policy(policy));
     }
 
-    /** Makes its next session start from that snapshot. */
+    /** Stops it, and makes its next session start from that snapshot. Both happen, or neither. */
     public void rollBack(String snapshotId) throws IOException, InterruptedException {
-        patch(Trees.object().put("currentSnapshotId", snapshotId));
+        transport.change("POST", path + "/rollback", Trees.object().put("snapshotId", snapshotId));
     }
 
     /** Ends the session with a snapshot. The lifetime counts from its last use: null for the default, zero for ever. */

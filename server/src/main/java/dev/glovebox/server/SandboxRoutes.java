@@ -45,6 +45,7 @@ final class SandboxRoutes {
         router.add(GET, "/v2/sandboxes", Scope.READ, this::list);
         router.add(GET, SANDBOX, Scope.READ, this::get);
         router.add(POST, SANDBOX + "/fork", Scope.MANAGE, this::fork);
+        router.add(POST, SANDBOX + "/rollback", Scope.MANAGE, this::rollBack);
         router.add(PATCH, SANDBOX, Scope.MANAGE, this::update);
         router.add(
                 DELETE,
@@ -176,6 +177,15 @@ final class SandboxRoutes {
                 SandboxFields.policy(body),
                 body.text("currentSnapshotId").orElse(null));
         call.reply(withRoutes(Wire.of("sandbox", Wire.sandbox(view)), view));
+    }
+
+    private void rollBack(Call call) throws IOException {
+        Fields body = call.body();
+        call.reply(sandboxAndSession(sandboxes.rollBack(
+                call.project(),
+                name(call),
+                body.text("snapshotId").orElseThrow(() -> body.missing("snapshotId")),
+                body.flag("restart").orElse(false))));
     }
 
     private void list(Call call) {
