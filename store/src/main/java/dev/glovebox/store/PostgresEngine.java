@@ -189,6 +189,10 @@ final class PostgresEngine implements Engine {
         if (cause == null || failure instanceof StoreUnavailableException || failure instanceof KeyTooLongException) {
             return failure;
         }
+        if (pool.isClosed()) {
+            // Background work goes on for the moment between this and the end of the process.
+            return new StoreUnavailableException("the server is shutting down", cause);
+        }
         String state = String.valueOf(cause.getSQLState());
         if (state.equals(PROGRAM_LIMIT)) {
             return new KeyTooLongException(cause);

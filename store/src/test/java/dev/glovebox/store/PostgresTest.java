@@ -20,6 +20,13 @@ import org.junit.jupiter.api.Test;
 /** What only PostgreSQL does. */
 class PostgresTest {
     @Test
+    void aQueryThatComesAfterClosingMeetsAnOutageAndNoFault() throws IOException {
+        Database database = Database.open(PostgresServer.shared().newAddress());
+        database.close();
+        assertThatThrownBy(database.sealed()::projectsRevision).isInstanceOf(StoreUnavailableException.class);
+    }
+
+    @Test
     void aKeyTooLongToIndexIsRefused() throws IOException {
         try (Database database = Database.open(PostgresServer.shared().newAddress())) {
             database.workers().insert("wrk_1", PROJECT, "sums", NOW);
