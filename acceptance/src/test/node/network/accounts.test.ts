@@ -236,7 +236,7 @@ test("tokens from the operator's provider work, also in Vercel's clients, within
   assert.equal((await api('POST', '/v3/sandboxes', {}, issue({ scope: ['read'] }))).status, 403);
 });
 
-test('revoking a token, its expiry and signing out end what each has open, and nothing else', async (context) => {
+test('revoking a token and signing out end all that is open, and expiry only what would never end', async (context) => {
   const [sandbox, revoked] = await Promise.all([Sandbox.create(), newToken()]);
   const token = String(process.env.GLOVEBOX_TOKEN);
   const signIn = await fetch(`${SERVER_URL}/console/api/sign-in`, {
@@ -267,11 +267,11 @@ test('revoking a token, its expiry and signing out end what each has open, and n
   await Promise.all([
     byRevoked.assertEnds(Date.now()),
     byBrowser.assertEnds(Date.now()),
-    byExpiring.assertEnds(expiry),
+    byExpiring.assertEnds(expiry, ['upload', 'output']),
   ]);
   assert.match(byRevoked.screen, /the token was revoked.*"code":125/s);
   assert.match(byExpiring.screen, /the token expired/);
-  assert.equal(byOther.open.size, 4);
+  assert.deepEqual([byOther.open.size, byExpiring.open.size], [4, 2]);
   await eventually(async () => assert.equal(await sh(sandbox, 'pgrep -cx cat'), '1'));
 });
 

@@ -56,8 +56,8 @@ export class Held {
   }
 
   /** @param since when its token or sign-in ended */
-  assertEnds(since: number): Promise<void> {
-    return eventually(() => assert.deepEqual([...this.open], []), since + 20_000 - Date.now());
+  assertEnds(since: number, except: string[] = []): Promise<void> {
+    return eventually(() => assert.deepEqual([...this.open], except), since + 20_000 - Date.now());
   }
 
   close(): void {

@@ -16,4 +16,9 @@ record Grant(
     static Grant of(Token token, @Nullable String signInId) {
         return new Grant(token.id(), token.expiresAt(), signInId);
     }
+
+    /** For work that ends by itself, such as a command that takes longer than its CI job's token lives. */
+    Grant withoutExpiry() {
+        return new Grant(tokenId, null, signInId);
+    }
 }

@@ -171,7 +171,9 @@ final class Router {
             Call call = new Call(context, token, known);
             call.requireAny(scopes);
             known.checkQuery(context.queryParamMap().keySet());
-            cutWhenRevoked(Peers.requestOf(context), call.grant());
+            boolean endless = context.path().endsWith("/audit") && call.queryFlag("follow");
+            Grant grant = call.grant();
+            cutWhenRevoked(Peers.requestOf(context), endless ? grant : grant.withoutExpiry());
             dispatch.run(context, call, holdsBody, handler);
             return true;
         } catch (Exception e) {
