@@ -54,8 +54,16 @@ public final class Helper implements AutoCloseable {
         repeat(new CpuShares(guests), CpuShares.PERIOD);
     }
 
+    /** The executor would never run it again after an exception, and so drop a protection without a word. */
     private void repeat(Runnable round, Duration period) {
-        var _ = watchdog.scheduleWithFixedDelay(round, 0, period.toMillis(), TimeUnit.MILLISECONDS);
+        Runnable guarded = () -> {
+            try {
+                round.run();
+            } catch (RuntimeException e) {
+                System.err.println("glovebox: a round of " + round.getClass().getSimpleName() + " failed: " + e);
+            }
+        };
+        var _ = watchdog.scheduleWithFixedDelay(guarded, 0, period.toMillis(), TimeUnit.MILLISECONDS);
     }
 
     /**
