@@ -7,6 +7,7 @@ import http from 'node:http';
 import https from 'node:https';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ADDRESS, directory } from './hosts.ts';
 import {
   api,
@@ -24,6 +25,7 @@ import {
 import {
   archiveOf,
   digestOf,
+  failures,
   imageOf,
   indexOf,
   LOGIN,
@@ -163,6 +165,18 @@ if (onGvisor) {
         assert.match(shown, new RegExp(`^0:0 / / ${colour}`));
       });
     }
+  });
+
+  test('a tag that was pulled outlasts an outage of its registry, but not a refusal', async () => {
+    const name = `${REGISTRY}/public/withdrawn`;
+    await push('public/withdrawn', { amd64: image });
+    await (await Sandbox.create({ image: name })).delete();
+    failures.set('public/withdrawn', 403);
+    // A tag is checked again after ten seconds.
+    await sleep(10_500);
+    assert.match(await refusal({ image: name }), /image_failed.*answered 403/);
+    failures.set('public/withdrawn', 503);
+    assert.equal(await show(await Sandbox.create({ image: name })), SHOWN);
   });
 
   test('an image that is missing, foreign, private to the host or tampered with is refused by cause', async () => {

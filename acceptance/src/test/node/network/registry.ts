@@ -16,6 +16,9 @@ export const LOGIN = 'puller:a-password';
 export const storage = join(directory, 'registry');
 export const digestOf = (bytes: Buffer) => `sha256:${createHash('sha256').update(bytes).digest('hex')}`;
 
+/** The status with which the token service answers for a repository, instead of a token. */
+export const failures = new Map<string, number>();
+
 const OCI = 'application/vnd.oci.image';
 
 export async function startRegistry(): Promise<void> {
@@ -26,6 +29,7 @@ export async function startRegistry(): Promise<void> {
     { key: readFileSync(key), cert: readFileSync(certificate) },
     (request, response) => {
       const name = String(new URL(`https://host${request.url}`).searchParams.get('scope')).split(':')[1];
+      response.statusCode = failures.get(name) ?? 200;
       const allowed = name.startsWith('public/') || request.headers.authorization === `Basic ${btoa(LOGIN)}`;
       const header = { alg: 'ES256', x5c: [new X509Certificate(readFileSync(certificate)).raw.toString('base64')] };
       const claims = {

@@ -34,6 +34,11 @@ MANIFEST_TYPES = (
 Opener = Callable[[str, str], IO[bytes]]
 
 
+def exit_code(error: urllib.error.HTTPError) -> int:
+    """Only an outage or a rate limit lets the server use the copy that it has. A refusal must not."""
+    return UNAVAILABLE if error.code == 429 or error.code >= 500 else 1
+
+
 class Registry:
     def __init__(self, request: dict[str, Any]) -> None:
         self.host = "registry-1.docker.io" if request["host"] == "docker.io" else request["host"]
@@ -50,7 +55,10 @@ class Registry:
             except urllib.error.HTTPError as error:
                 if error.code != 401 or last:
                     hint = "; the server's --registry-auth gives credentials" if error.code == 401 else ""
-                    fail(f"the registry answered {error.code}{hint}", NOT_FOUND if error.code == 404 else UNAVAILABLE)
+                    fail(
+                        f"the registry answered {error.code}{hint}",
+                        NOT_FOUND if error.code == 404 else exit_code(error),
+                    )
                 self.authenticate(error.headers.get("WWW-Authenticate", ""))
             except urllib.error.URLError as error:
                 plain = isinstance(error.reason, ssl.SSLError) and error.reason.reason != "CERTIFICATE_VERIFY_FAILED"
@@ -75,7 +83,10 @@ class Registry:
         try:
             reply = json.loads(small(self.get(realm + ("&" if "?" in realm else "?") + query, basic)))
         except urllib.error.HTTPError as error:
-            fail(f"the registry's token service answered {error.code}; see the server's --registry-auth", UNAVAILABLE)
+            fail(
+                f"the registry's token service answered {error.code}; see the server's --registry-auth",
+                exit_code(error),
+            )
         self.authorization = "Bearer " + (reply.get("token") or reply["access_token"])
 
     @staticmethod
