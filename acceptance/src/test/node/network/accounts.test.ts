@@ -2,6 +2,7 @@
 import { Drive, Sandbox } from '@vercel/sandbox';
 import assert from 'node:assert/strict';
 import { generateKeyPairSync, sign } from 'node:crypto';
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
@@ -310,6 +311,18 @@ test('a near miss of any field or parameter of any route is refused, with the ri
         assert.match(await refusal(method, path, { [`${name}s`]: 1 }), new RegExp(`did you mean ${name}\\?`));
     }
   }
+});
+
+test("a near miss in a terminal's message is refused, and starts nothing", async () => {
+  const sandbox = await Sandbox.create({ persistent: false });
+  const { url, token } = await ok('POST', `/v2/sandboxes/sessions/${sandbox.currentSession().sessionId}/interactive`);
+  const socket = Object.assign(new WebSocket(`${url}?token=${token}`), { binaryType: 'arraybuffer' });
+  let screen = '';
+  socket.onmessage = ({ data }) => (screen += Buffer.from(data));
+  socket.onopen = () => socket.send(JSON.stringify({ type: 'start', command: 'touch', args: ['ran'], CWD: '/tmp' }));
+  await once(socket, 'close');
+  assert.match(screen, /did you mean cwd\?.*"code":125/s);
+  assert.equal(await sh(sandbox, 'find . /tmp -maxdepth 1 -name ran'), '');
 });
 
 test('a request with an idempotency key takes effect once, also across a crash', async () => {
