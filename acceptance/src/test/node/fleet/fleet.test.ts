@@ -207,6 +207,18 @@ test('a download that is cut short fails, also through another node and a proxy 
   for (const download of downloads) await assert.rejects(once(download.resume(), 'end'));
 });
 
+test('a download over HTTP/1.0, which cannot show a cut, is refused through every node', async () => {
+  const sandbox = await Sandbox.create({ persistent: false });
+  const path = `/v2/sandboxes/sessions/${sandbox.currentSession().sessionId}/fs/read`;
+  const request = ['-s', '--oauth2-bearer', String(process.env.GLOVEBOX_TOKEN), '-d', '{"path": "/etc/passwd"}'];
+  for (const node of nodes) {
+    const read = async (version: string) =>
+      (await host('curl', [...request, version, `http://${node.front}:7420${path}`])).out;
+    assert.match(await read('--http1.0'), /needs HTTP\/1\.1/);
+    assert.match(await read('--http1.1'), /^root:/);
+  }
+});
+
 test('a node that is cut off silences its sandboxes before they resume elsewhere, and joins again', async (context) => {
   const lost = await witness();
   // A snapshot of the drive puts it on the same node.

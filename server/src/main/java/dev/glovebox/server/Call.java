@@ -350,7 +350,7 @@ final class Call {
         boolean needsChunks = context.method().equals(HandlerType.GET)
                 ? !contentType.equals("application/json")
                 : contentType.equals("application/octet-stream");
-        if (needsChunks && context.protocol().equals("HTTP/1.0")) {
+        if (needsChunks && Peers.protocol(Peers.requestOf(context)).equals("HTTP/1.0")) {
             throw ApiException.badRequest("a download needs HTTP/1.1, since in HTTP/1.0 one that was cut short looks"
                     + " whole; in nginx, set proxy_http_version 1.1");
         }

@@ -43,6 +43,7 @@ final class Peers {
     private static final String CONNECTOR = "peers";
     private static final String PASSED = "X-Glovebox-Passed";
     private static final String CLIENT = "X-Glovebox-Client";
+    private static final String PROTOCOL = "X-Glovebox-Protocol";
 
     /** Requests that have the same effect when they are made twice. */
     private static final Pattern REPEATABLE =
@@ -64,8 +65,12 @@ final class Peers {
     }
 
     static String client(Request request) {
-        return requireNonNullElse(
-                isFromPeer(request) ? request.getHeaders().get(CLIENT) : null, Request.getRemoteAddr(request));
+        return fromPeerOr(request, CLIENT, Request.getRemoteAddr(request));
+    }
+
+    /** The version of HTTP that the caller spoke to the first node. */
+    static String protocol(Request request) {
+        return fromPeerOr(request, PROTOCOL, request.getConnectionMetaData().getProtocol());
     }
 
     static Request requestOf(Context context) {
@@ -74,7 +79,10 @@ final class Peers {
 
     /** Takes none of a node's headers for the caller's own. */
     static HttpFields.Mutable headersOf(Request request) {
-        return HttpFields.build(request.getHeaders()).remove(PASSED).remove(CLIENT);
+        return HttpFields.build(request.getHeaders())
+                .remove(PASSED)
+                .remove(CLIENT)
+                .remove(PROTOCOL);
     }
 
     ServerConnector connector(Connections connections, Server server, HttpConfiguration usual) {
@@ -151,7 +159,7 @@ final class Peers {
 
     private HttpFields.Mutable headers(Request request, List<String> passed) {
         HttpFields.Mutable headers = headersOf(request);
-        // Now, or a caller could have the two below dropped by naming them there.
+        // Now, or a caller could have those below dropped by naming them there.
         headers.getCSV(HttpHeader.CONNECTION, false).stream()
                 .filter(name -> !name.equalsIgnoreCase("upgrade"))
                 .forEach(headers::remove);
@@ -159,7 +167,12 @@ final class Peers {
                 .put(
                         PASSED,
                         Stream.concat(passed.stream(), Stream.of(fleet.name())).collect(Collectors.joining(",")))
-                .put(CLIENT, client(request));
+                .put(CLIENT, client(request))
+                .put(PROTOCOL, protocol(request));
+    }
+
+    private static String fromPeerOr(Request request, String header, String own) {
+        return requireNonNullElse(isFromPeer(request) ? request.getHeaders().get(header) : null, own);
     }
 
     private static boolean isFromPeer(Request request) {
